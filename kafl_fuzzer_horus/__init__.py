@@ -1,0 +1,1 @@
+"""Horus: a Nyx/kAFL snapshot fuzzer for kernels."""

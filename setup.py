@@ -1,0 +1,16 @@
+"""Builds the C extensions. Everything else is in pyproject.toml."""
+
+import sys
+from pathlib import Path
+
+from setuptools import setup
+
+sys.path.insert(0, str(Path(__file__).parent))
+
+setup(
+    cffi_modules=[
+        f"{script}:ffi"
+        for script in ("redqueen/ffi_build.py", "kafl_fuzzer_horus/native/ffi_build.py")
+        if Path(script).exists()
+    ]
+)
