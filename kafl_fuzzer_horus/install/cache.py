@@ -1,0 +1,103 @@
+"""Builds that are kept in the user's cache folder, found again by the content of their inputs."""
+
+import hashlib
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import filelock
+import platformdirs
+
+from kafl_fuzzer_horus.errors import HorusError
+
+# A running campaign may still need an older result, to restart a VM.
+_RESULTS_KEPT = 4
+
+
+def cache_folder(*parts: str) -> Path:
+    """A folder in the cache, made if need be. HORUS_CACHE moves the cache."""
+    root = Path(os.environ.get("HORUS_CACHE") or platformdirs.user_cache_path("kafl-horus"))
+    folder = root.absolute().joinpath(*parts)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise HorusError(
+            f"cannot make {folder}: {error.strerror}; set HORUS_CACHE to a folder you can write"
+        ) from error
+    return folder
+
+
+def cached_build(name: str, inputs: Iterable[Path | str], build: Callable[[Path], None]) -> Path:
+    """The folder that `build` fills for these inputs. It runs only if there is none yet.
+
+    A path counts by its content, a folder's by all that it holds. `build` gets an empty folder
+    for its products, and holds the name's lock, so it may use `work_tree(name, ...)`.
+    """
+    results = cache_folder(name, "results")
+    result = results / _digest(inputs)
+    if not result.is_dir():
+        with _locked(name):
+            if not result.is_dir():
+                partial = _emptied(results.parent / "partial")
+                build(partial)
+                partial.rename(result)
+                result.touch()
+                by_age = sorted(results.iterdir(), key=lambda old: old.stat().st_mtime_ns)
+                for old in by_age[:-_RESULTS_KEPT]:
+                    shutil.rmtree(old.rename(partial))
+    with suppress(OSError):  # A read-only cache still serves.
+        os.utime(result)
+    return result
+
+
+def work_tree(name: str, inputs: Iterable[Path | str], create: Callable[[Path], None]) -> Path:
+    """The one folder in which `name` is built, kept so that the next build is incremental.
+
+    `create` fills it (say, unpacks the source) at first, and afresh when `inputs` change.
+    """
+    tree = cache_folder(name) / "work"
+    stamp = tree.with_suffix(".digest")
+    digest = _digest(inputs)
+    if not (tree.is_dir() and stamp.exists() and stamp.read_text() == digest):
+        stamp.unlink(missing_ok=True)
+        create(_emptied(tree))
+        stamp.write_text(digest)
+    return tree
+
+
+@contextmanager
+def _locked(name: str) -> Iterator[None]:
+    lock = filelock.FileLock(cache_folder(name) / "lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        print(f"Waiting for another build of {name}", file=sys.stderr)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _emptied(folder: Path) -> Path:
+    if folder.exists():
+        shutil.rmtree(folder)
+    folder.mkdir()
+    return folder
+
+
+def _digest(inputs: Iterable[Path | str]) -> str:
+    digest = hashlib.sha256()
+    for item in inputs:
+        if isinstance(item, str):
+            digest.update(hashlib.sha256(item.encode()).digest())
+            continue
+        for file in sorted(item.rglob("*")) if item.is_dir() else [item]:
+            if not file.is_dir() and "__pycache__" not in file.parts:
+                with file.open("rb") as content:
+                    digest.update(os.fsencode(file.relative_to(item)))
+                    digest.update(hashlib.file_digest(content, "sha256").digest())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,85 @@
+"""Running one long command of a build, with progress on stderr and its output in a log."""
+
+import os
+import subprocess
+import tempfile
+import time
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.install.cache import cache_folder
+
+_TAIL_LINES = 20
+_PLAIN_PROGRESS_SECONDS = 30
+
+
+def build_jobs() -> int:
+    """How many compilers to run at once."""
+    return len(os.sched_getaffinity(0))
+
+
+def run_step(
+    title: str, command: Sequence[str | Path], cwd: Path, env: Mapping[str, str] | None = None
+) -> None:
+    """Run `command` with `env` added to the environment. The log is kept only if it fails."""
+    console = Console(stderr=True, highlight=False, markup=False)
+    tail: deque[str] = deque(maxlen=_TAIL_LINES)
+    started = last_shown = time.monotonic()
+    if not console.is_terminal:
+        console.print(f"{title} ...", soft_wrap=True)
+    with (
+        tempfile.NamedTemporaryFile("w", suffix=".log", dir=cache_folder("logs")) as log,
+        console.status(Text(title)) as status,
+        _running(title, command, cwd, env or {}) as process,
+    ):
+        assert process.stdout is not None
+        for line in process.stdout:
+            log.write(line)
+            tail.append(line.rstrip())
+            now = time.monotonic()
+            progress = f"{title} ({now - started:.0f} s): {' '.join(line.split())}"
+            status.update(Text(progress, no_wrap=True, overflow="ellipsis"))
+            if not console.is_terminal and now - last_shown >= _PLAIN_PROGRESS_SECONDS:
+                console.print(progress, soft_wrap=True)
+                last_shown = now
+        if process.wait() != 0:
+            log.flush()
+            kept = Path(log.name).with_suffix(".failed.log")
+            kept.hardlink_to(log.name)
+            raise HorusError("\n".join([f"{title} failed. The end of {kept}:", *tail]))
+    console.print(f"{title}: done in {time.monotonic() - started:.0f} s", soft_wrap=True)
+
+
+@contextmanager
+def _running(
+    title: str, command: Sequence[str | Path], cwd: Path, env: Mapping[str, str]
+) -> Iterator[subprocess.Popen[str]]:
+    # The guard ends the whole process group when its pipe closes, even if we were killed.
+    with subprocess.Popen(
+        ["/bin/sh", "-c", "read line; kill 0"], stdin=subprocess.PIPE, process_group=0
+    ) as guard:
+        try:
+            process = subprocess.Popen(
+                command,
+                cwd=cwd,
+                env={**os.environ, **env},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                errors="replace",
+                process_group=guard.pid,
+            )
+        except OSError as error:
+            raise HorusError(f"{title} failed: {error.filename}: {error.strerror}") from error
+        try:
+            yield process
+        finally:
+            guard.communicate()
+            process.communicate()
