@@ -1,0 +1,1 @@
+"""The stages that an input goes through."""

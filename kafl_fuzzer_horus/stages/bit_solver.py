@@ -1,0 +1,114 @@
+"""Solves comparisons of shifted, masked, rotated, scaled or scattered fields, by experiment.
+
+It finds the bytes that an operand depends on, flips each of their bits to see which bits of the
+operands respond, and then flips those that cancel the difference. Carries only run upwards, so
+each round settles at least the lowest wrong bit.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from kafl_fuzzer_horus.stages.repairing import RepairingTarget, Run
+from redqueen import Comparison
+
+_METHOD = "redq_mutate"
+_EXECUTIONS = 1024
+_BYTES_PER_PUZZLE = 10
+
+# The lowest bit of an effect on the operands -> that effect, and the input bits that cause it.
+Levers = dict[int, tuple[int, frozenset[int]]]
+
+
+class BitSolver:
+    def __init__(self, target: RepairingTarget) -> None:
+        self._target = target
+        self._executions_left = _EXECUTIONS
+
+    @property
+    def exhausted(self) -> bool:
+        return self._executions_left <= 0
+
+    def solve(self, sample: Run, reference: Run, puzzle: Comparison) -> Run:
+        """Try to make the operands equal, then one apart. Returns the run to go on from."""
+        offsets = self._find_sources(sample, reference, puzzle)
+        levers = self._find_levers(sample, puzzle, offsets)
+        equal = self._steer(sample, puzzle, levers, 0)
+        for distance in (1, -1):
+            self._steer(equal if _operands(equal, puzzle) else sample, puzzle, levers, distance)
+        # With no branch behind this comparison, the next one needs it to stay solved.
+        return equal if equal.path == sample.path else sample
+
+    def _trace(self, data: bytes) -> Run:
+        self._executions_left -= 1
+        return self._target.trace(data, _METHOD)
+
+    def _find_sources(self, sample: Run, reference: Run, puzzle: Comparison) -> list[int]:
+        ours, theirs = sample.data, reference.data
+        found: list[int] = []
+        spans = [(0, len(ours))]
+        while spans and len(found) < _BYTES_PER_PUZZLE and not self.exhausted:
+            start, end = spans.pop()
+            if ours[start:end] == theirs[start:end]:
+                continue
+            mixed = self._trace(ours[:start] + theirs[start:end] + ours[end:])
+            if _operands(mixed, puzzle) == _operands(sample, puzzle):
+                continue
+            if end - start == 1:
+                found.append(start)
+            else:
+                spans += [((start + end) // 2, end), (start, (start + end) // 2)]
+        # A byte of which few bits count may be alike in both inputs, or have had no colour.
+        around = {at + step for at in found for step in (-1, 0, 1)}
+        return sorted(at for at in around if 0 <= at < len(ours))
+
+    def _find_levers(self, sample: Run, puzzle: Comparison, offsets: Sequence[int]) -> Levers:
+        levers: Levers = {}
+        rivals = []
+        before = _operands(sample, puzzle)
+        for bit in (8 * offset + i for offset in offsets for i in range(8)):
+            if self.exhausted or not before:
+                break
+            after = _operands(self._trace(_flip(sample.data, [bit])), puzzle)
+            if after and (effect := before[0] ^ before[1] ^ after[0] ^ after[1]):
+                lever = (effect, frozenset([bit]))
+                if levers.setdefault(_lowest_bit(effect), lever) != lever:
+                    rivals.append(lever)
+        # Gaussian elimination makes levers for the remaining bits, as a CRC needs.
+        for effect, bits in rivals:
+            while effect and (known := levers.get(_lowest_bit(effect))):
+                effect, bits = effect ^ known[0], bits ^ known[1]
+            if effect:
+                levers[_lowest_bit(effect)] = (effect, bits)
+        return levers
+
+    def _steer(self, run: Run, puzzle: Comparison, levers: Levers, distance: int) -> Run:
+        tried = {run.data}
+        for _ in range(8 * puzzle.width):
+            operands = _operands(run, puzzle)
+            if not operands or self.exhausted:
+                break
+            wrong = (operands[0] ^ (operands[1] + distance)) % 256**puzzle.width
+            flips: frozenset[int] = frozenset()
+            while wrong:
+                effect, bits = levers.get(_lowest_bit(wrong), (_lowest_bit(wrong), frozenset()))
+                wrong, flips = wrong ^ effect, flips ^ bits
+            data = _flip(run.data, flips)
+            if data in tried:
+                break
+            tried.add(data)
+            run = self._trace(data)
+        return run
+
+
+def _operands(run: Run, puzzle: Comparison) -> tuple[int, int] | None:
+    return run.log.integers(puzzle.site, puzzle.ordinal)
+
+
+def _lowest_bit(value: int) -> int:
+    return value & -value
+
+
+def _flip(data: bytes, bits: Iterable[int]) -> bytes:
+    flipped = bytearray(data)
+    for bit in bits:
+        flipped[bit // 8] ^= 1 << bit % 8
+    return bytes(flipped)

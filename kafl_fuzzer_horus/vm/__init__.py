@@ -1,0 +1,1 @@
+"""One VM: its process, its shared files and its memory."""

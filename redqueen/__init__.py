@@ -1,0 +1,25 @@
+"""Redqueen's analysis: from inputs and their comparison logs to edits. It runs no target."""
+
+from redqueen.analysis import Analysis, Candidate, Encoding, Field, Rank, Sample, analyse
+from redqueen.checksums import REPAIR_ROUNDS, Checksum, Checksums, checksum_suspects
+from redqueen.log import Comparison, Kind, Log
+from redqueen.paint import Paint, paint
+
+__all__ = [
+    "REPAIR_ROUNDS",
+    "Analysis",
+    "Candidate",
+    "Checksum",
+    "Checksums",
+    "Comparison",
+    "Encoding",
+    "Field",
+    "Kind",
+    "Log",
+    "Paint",
+    "Rank",
+    "Sample",
+    "analyse",
+    "checksum_suspects",
+    "paint",
+]

@@ -1,0 +1,78 @@
+"""The comparisons of one traced run."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from redqueen._native import ffi, lib
+
+
+class Kind(IntEnum):
+    COMPARE = lib.HORUS_CMP_COMPARE
+    SUBTRACT = lib.HORUS_CMP_SUBTRACT
+    LEA = lib.HORUS_CMP_LEA
+    TEST = lib.HORUS_CMP_TEST
+    MEMORY = lib.HORUS_CMP_MEMORY
+
+
+class Comparison(NamedTuple):
+    site: int
+    ordinal: int  # among the comparisons of its site
+    kind: Kind
+    width: int  # 0 for memory, whose operands are bytes
+    left: int | bytes
+    right: int | bytes
+    immediate: bool
+    length_hint: int
+
+
+class Log:
+    """Reads untrusted `records` where they are. They may change once it is made."""
+
+    def __init__(self, records: bytes | memoryview) -> None:
+        with ffi.from_buffer("uint8_t[]", records) as buffer:
+            log = lib.rq_log_read(buffer, len(buffer))
+        if not log:
+            raise MemoryError
+        self.native = ffi.gc(log, lib.rq_log_free)
+        self.skipped: int = log.skipped
+
+    def __len__(self) -> int:
+        return int(self.native.count)
+
+    def __getitem__(self, index: int) -> Comparison:
+        return _comparison(self.native.comparisons[range(len(self))[index]])
+
+    def __iter__(self) -> Iterator[Comparison]:
+        return map(self.__getitem__, range(len(self)))
+
+    def site(self, index: int) -> int:
+        return int(self.native.comparisons[range(len(self))[index]].site)
+
+    def reaches(self, site: int) -> bool:
+        return bool(lib.rq_log_find(self.native, site, 0))
+
+    def integers(self, site: int, ordinal: int) -> tuple[int, int] | None:
+        """The operands of that integer comparison, if the run made it."""
+        found = lib.rq_log_find(self.native, site, ordinal)
+        return (found.operand[0], found.operand[1]) if found and found.width else None
+
+    def has_news(self, earlier: "Log") -> bool:
+        """Whether a comparison failed here that `earlier` never made."""
+        return bool(lib.rq_log_has_news(self.native, earlier.native))
+
+
+def _comparison(native: Any) -> Comparison:
+    left, right = native.operand
+    if native.kind == Kind.MEMORY:
+        left, right = ffi.buffer(native.bytes[0], left)[:], ffi.buffer(native.bytes[1], right)[:]
+    return Comparison(
+        native.site,
+        native.ordinal,
+        Kind(native.kind),
+        native.width,
+        left,
+        right,
+        native.immediate,
+        native.length_hint,
+    )
