@@ -25,8 +25,8 @@ bool reference_had(const struct analysis *analysis, const struct operand *operan
 				operand->side, value);
 }
 
-const struct rq_comparison *counterpart(const struct analysis *analysis,
-					const struct operand *operand)
+static const struct rq_comparison *find_twin(const struct analysis *analysis,
+					     const struct operand *operand)
 {
 	const struct rq_log *log = analysis->request->reference_log;
 	const struct rq_comparison *ours = operand->comparison;
@@ -141,10 +141,11 @@ static struct operand make_operand(const struct analysis *analysis,
 {
 	const struct rq_log *reference = analysis->request->reference_log;
 	uint64_t values[2] = {comparison->operand[0], comparison->operand[1]};
+	struct operand operand;
 
 	for (int i = 0; i < 2 && is_memory(comparison); i++)
 		values[i] = memory_prefix(comparison->bytes[i], comparison->operand[i]);
-	return (struct operand){
+	operand = (struct operand){
 		.comparison = comparison,
 		.side = side,
 		.value = values[side],
@@ -153,6 +154,8 @@ static struct operand make_operand(const struct analysis *analysis,
 		.computed = !comparison->immediate &&
 			    !log_with_operand(reference, comparison->site, !side, values[!side]),
 	};
+	operand.twin = find_twin(analysis, &operand);
+	return operand;
 }
 
 static bool match_plainly(struct analysis *analysis, const struct operand *operand)

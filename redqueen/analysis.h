@@ -29,6 +29,7 @@ struct analysis {
 /* One side of one comparison. */
 struct operand {
 	const struct rq_comparison *comparison;
+	const struct rq_comparison *twin; /* the same in the reference's run, or NULL */
 	int side;
 	uint64_t value; /* for memory, these two are memory_prefix()es */
 	uint64_t wanted;
@@ -38,9 +39,6 @@ struct operand {
 
 /* Whether the reference's run had `value` as this operand. */
 bool reference_had(const struct analysis *analysis, const struct operand *operand, uint64_t value);
-/* The same comparison in the reference's run, or NULL. */
-const struct rq_comparison *counterpart(const struct analysis *analysis,
-					const struct operand *operand);
 struct rq_field make_field(const struct analysis *analysis, uint32_t offset, uint32_t size,
 			   enum rq_encoding encoding);
 /* Records where the operand comes from, unless a better answer is known. */

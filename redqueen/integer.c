@@ -62,12 +62,19 @@ static void find_fields(struct analysis *analysis, const struct operand *operand
 			struct fields *fields)
 {
 	unsigned least = field_size(operand->value, operand->comparison->width);
+	const struct rq_comparison *twin = operand->twin;
 	struct search search;
 	uint8_t pattern[8];
 	uint32_t offset;
 
 	store(pattern, operand->value, least, big);
-	search = search_start(&analysis->haystack, VIEW_INPUT, pattern, least);
+	if (least == 1 && twin && twin->site_total == operand->comparison->site_total) {
+		/* One byte is found all over the input; paired with the reference's, it is rare. */
+		pattern[1] = twin->operand[operand->side];
+		search = search_start(&analysis->haystack, VIEW_PAIRED, pattern, 1);
+	} else {
+		search = search_start(&analysis->haystack, VIEW_INPUT, pattern, least);
+	}
 	while (search_next(&search, &offset))
 		if (!memcmp(analysis->request->input + offset, pattern, least))
 			widen_field(analysis, operand, offset, least, big, fields);
@@ -143,11 +150,10 @@ static void match_half(struct analysis *analysis, const struct operand *operand,
 void match_halves(struct analysis *analysis, const struct operand *operand)
 {
 	unsigned size = operand->comparison->width / 2;
-	const struct rq_comparison *theirs;
+	const struct rq_comparison *theirs = operand->twin;
 
 	if ((size != 2 && size != 4) || operand->comparison->kind == HORUS_CMP_TEST)
 		return;
-	theirs = counterpart(analysis, operand);
 	for (int i = 0; theirs && i < 4; i++)
 		match_half(analysis, operand, theirs->operand[operand->side], size,
 			   i / 2 * size * 8, i % 2);

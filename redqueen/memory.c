@@ -216,7 +216,7 @@ static unsigned match_layout(struct analysis *analysis, const struct operand *op
 static bool match_decoded(struct analysis *analysis, const struct operand *operand, bool xored)
 {
 	const struct rq_request *request = analysis->request;
-	const struct rq_comparison *twin = counterpart(analysis, operand);
+	const struct rq_comparison *twin = operand->twin;
 	struct bytes ours = side_of(operand->comparison, operand->side), theirs;
 	struct bytes wanted = side_of(operand->comparison, !operand->side);
 	uint8_t moved[HORUS_CMP_MEMORY_MAX];
@@ -261,13 +261,16 @@ bool match_memory(struct analysis *analysis, const struct operand *operand)
 				   narrowed = {RQ_UTF16, 2, 1}, widened = {RQ_WIDENED, 1, 2};
 	bool follows = false;
 
-	if (match_layout(analysis, operand, plain, EVIDENCE, &follows) ||
-	    match_layout(analysis, operand, plain, 1, &follows) || !operand->varies)
+	if (match_layout(analysis, operand, plain, EVIDENCE, &follows))
 		return follows;
-	if (match_layout(analysis, operand, folded, EVIDENCE, &follows) ||
-	    match_layout(analysis, operand, narrowed, 1, &follows) ||
-	    match_layout(analysis, operand, widened, 1, &follows))
+	/* A wide string also passes for a narrow one of one character, so try on. */
+	match_layout(analysis, operand, plain, 1, &follows);
+	if (!operand->varies)
 		return follows;
-	return !operand->computed &&
-	       (match_decoded(analysis, operand, true) || match_decoded(analysis, operand, false));
+	match_layout(analysis, operand, folded, EVIDENCE, &follows);
+	match_layout(analysis, operand, narrowed, 1, &follows);
+	match_layout(analysis, operand, widened, 1, &follows);
+	if (follows || operand->computed)
+		return follows;
+	return match_decoded(analysis, operand, true) || match_decoded(analysis, operand, false);
 }

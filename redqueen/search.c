@@ -42,6 +42,8 @@ static uint32_t gram_at(const struct haystack *haystack, enum view view, uint32_
 	switch (view) {
 	case VIEW_INPUT:
 		return load(input, size, false);
+	case VIEW_PAIRED:
+		return *input | *reference << 8;
 	case VIEW_LOWER_CASE:
 		for (unsigned i = 0; i < size; i++)
 			bytes[i] = lower_case(input[i]);
@@ -54,9 +56,9 @@ static uint32_t gram_at(const struct haystack *haystack, enum view view, uint32_
 	return load(bytes, size, false);
 }
 
-static uint32_t head_of(const struct haystack *haystack, uint32_t gram, unsigned size)
+static uint32_t head_of(const struct haystack *haystack, uint32_t gram)
 {
-	return haystack->size + (size == 1 ? gram : mix(0, gram) & haystack->mask);
+	return haystack->size + (gram <= UINT8_MAX ? gram : mix(0, gram) & haystack->mask);
 }
 
 static uint32_t *build_chains(const struct haystack *haystack, enum view view, unsigned size)
@@ -67,7 +69,7 @@ static uint32_t *build_chains(const struct haystack *haystack, enum view view, u
 		return NULL;
 	for (uint32_t end = haystack->size; end >= size; end--) {
 		uint32_t offset = end - size;
-		uint32_t head = head_of(haystack, gram_at(haystack, view, offset, size), size);
+		uint32_t head = head_of(haystack, gram_at(haystack, view, offset, size));
 
 		chains[offset] = chains[head];
 		chains[head] = offset + 1;
@@ -83,7 +85,7 @@ struct search search_start(struct haystack *haystack, enum view view, const uint
 	struct search search = {
 		.haystack = haystack,
 		.view = view,
-		.gram = load(pattern, gram_size, false),
+		.gram = load(pattern, view == VIEW_PAIRED ? 2 : gram_size, false),
 		.gram_size = gram_size,
 		.size = size,
 		.steps = haystack->steps,
@@ -98,7 +100,7 @@ struct search search_start(struct haystack *haystack, enum view view, const uint
 		return search;
 	}
 	search.links = *chains;
-	search.next = search.links[head_of(haystack, search.gram, gram_size)];
+	search.next = search.links[head_of(haystack, search.gram)];
 	return search;
 }
 

@@ -9,6 +9,7 @@
 enum view {
 	VIEW_INPUT,
 	VIEW_LOWER_CASE,
+	VIEW_PAIRED, /* for one byte only; the pattern is that byte, then the reference's */
 	/* How the input differs from the reference: a constant that the target applies drops out.
 	 */
 	VIEW_XOR,

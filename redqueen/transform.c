@@ -81,7 +81,7 @@ static void find_moved_fields(struct analysis *analysis, const struct operand *o
 void match_transform(struct analysis *analysis, const struct operand *operand)
 {
 	static const enum rq_encoding encodings[] = {RQ_ADDED, RQ_XORED, RQ_NEGATED};
-	const struct rq_comparison *theirs = counterpart(analysis, operand);
+	const struct rq_comparison *theirs = operand->twin;
 	unsigned width = operand->comparison->width;
 
 	for (size_t i = 0; theirs && i < sizeof(encodings) / sizeof(*encodings); i++) {
