@@ -1,11 +1,21 @@
 """Redqueen's analysis: from inputs and their comparison logs to edits. It runs no target."""
 
-from redqueen.analysis import Analysis, Candidate, Encoding, Field, Rank, Sample, analyse
+from redqueen.analysis import (
+    NUMBERS_AS_TEXT,
+    Analysis,
+    Candidate,
+    Encoding,
+    Field,
+    Rank,
+    Sample,
+    analyse,
+)
 from redqueen.checksums import REPAIR_ROUNDS, Checksum, Checksums, checksum_suspects
 from redqueen.log import Comparison, Kind, Log
 from redqueen.paint import Paint, paint
 
 __all__ = [
+    "NUMBERS_AS_TEXT",
     "REPAIR_ROUNDS",
     "Analysis",
     "Candidate",

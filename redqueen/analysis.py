@@ -15,13 +15,27 @@ class Rank(IntEnum):
     GUESS = lib.RQ_GUESS
 
 
-# The name of an `enum rq_encoding`, such as "big endian".
-Encoding = str
+class Encoding(IntEnum):
+    LITTLE_ENDIAN = lib.RQ_LITTLE_ENDIAN
+    BIG_ENDIAN = lib.RQ_BIG_ENDIAN
+    SPLIT = lib.RQ_SPLIT
+    ADDED = lib.RQ_ADDED
+    NEGATED = lib.RQ_NEGATED
+    XORED = lib.RQ_XORED
+    DECIMAL = lib.RQ_DECIMAL
+    HEX = lib.RQ_HEX
+    OCTAL = lib.RQ_OCTAL
+    BYTES = lib.RQ_BYTES
+    CASE_FOLDED = lib.RQ_CASE_FOLDED
+    UTF16 = lib.RQ_UTF16
+    WIDENED = lib.RQ_WIDENED
+    INPUT_LENGTH = lib.RQ_INPUT_LENGTH
 
-_ENCODINGS: dict[int, Encoding] = {
-    value: name.removeprefix("RQ_").lower().replace("_", " ")
-    for value, name in ffi.typeof("enum rq_encoding").elements.items()
-}
+
+NUMBERS_AS_TEXT = frozenset({Encoding.DECIMAL, Encoding.HEX, Encoding.OCTAL})
+
+# Quicker than calling the class, once for each candidate.
+_ENCODINGS = {each.value: each for each in Encoding}
 _RANKS = list(Rank)
 
 

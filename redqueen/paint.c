@@ -14,6 +14,7 @@ static const struct byte_class classes[] = {
 };
 /* Without zero, which would cut strings short. */
 static const struct byte_class any_byte = {1, 255};
+static const struct byte_class any_base_digit = {'1', '7'};
 
 static const struct byte_class *class_of(uint8_t byte)
 {
@@ -39,9 +40,11 @@ void rq_paint(uint8_t *coloured, const uint8_t *original, size_t size, enum rq_p
 
 		if (paint == RQ_PAINT_TEXT && (has_colour || class == &any_byte))
 			continue;
-		if (paint == RQ_PAINT_AGAIN && !has_colour)
+		if ((paint == RQ_PAINT_AGAIN || paint == RQ_PAINT_DIGITS) && !has_colour)
 			continue;
-		if (paint == RQ_PAINT_ALL || class != class_of(coloured[i]))
+		if (paint == RQ_PAINT_DIGITS)
+			class = &any_base_digit;
+		else if (paint == RQ_PAINT_ALL || class != class_of(coloured[i]))
 			class = &any_byte;
 		coloured[i] = another(coloured[i], class, mix(mix(seed, i), seed));
 	}

@@ -9,6 +9,7 @@ class Paint(IntEnum):
     ALL = lib.RQ_PAINT_ALL
     TEXT = lib.RQ_PAINT_TEXT  # letters and digits that have no colour yet, within their class
     AGAIN = lib.RQ_PAINT_AGAIN  # bytes that have a colour get another
+    DIGITS = lib.RQ_PAINT_DIGITS  # bytes that have a colour become digits
 
 
 def paint(coloured: bytes, original: bytes, which: Paint, seed: int) -> bytes:

@@ -126,6 +126,7 @@ enum rq_paint {
 	RQ_PAINT_ALL,
 	RQ_PAINT_TEXT, /* letters and digits that still have no colour, each within its class */
 	RQ_PAINT_AGAIN, /* bytes that have a colour get another */
+	RQ_PAINT_DIGITS, /* bytes that have a colour become digits */
 };
 
 /* Rewrites `coloured`, which started as a copy of `original`. */

@@ -3,6 +3,7 @@
 An operand that is random is found at one place in the input; a zero is found at many.
 """
 
+from collections.abc import Iterator
 from random import Random
 
 from kafl_fuzzer_horus.stages.repairing import RepairingTarget, Run
@@ -22,6 +23,22 @@ def colour(target: RepairingTarget, original: Run, random: Random) -> tuple[Run,
         stages.append(_bisect(target, original.path, stages[-1], painted, executions))
     first, second = (target.trace(data, "redq_trace") for data in stages[-2:])
     return first, second
+
+
+def colour_with_digits(
+    target: RepairingTarget, original: Run, sample: Run, random: Random
+) -> Iterator[tuple[Run, Run]]:
+    """Pairs whose free bytes are digits, for number parsers whose progress is not traced."""
+    # Short numbers, twice so that a field starts within one; then a run for fixed-width fields.
+    for gaps in (slice(0, None, 5), slice(2, None, 5), slice(0)):
+        pair = []
+        for _ in range(2):
+            data = bytearray(
+                paint(sample.data, original.data, Paint.DIGITS, random.getrandbits(64))
+            )
+            data[gaps] = sample.data[gaps]
+            pair.append(target.trace(bytes(data), _METHOD))
+        yield pair[0], pair[1]
 
 
 def _bisect(

@@ -10,7 +10,7 @@ from random import Random
 from typing import NamedTuple
 
 from kafl_fuzzer_horus.stages.repairing import RepairingTarget, Run
-from redqueen import Candidate, Rank, analyse
+from redqueen import Candidate, Encoding, Rank, analyse
 
 _EXECUTIONS = 1536
 _CANDIDATES_PER_STEP = 24
@@ -85,7 +85,7 @@ class FollowUp:
         data = run.data
         for edit in edits:
             data = edit.apply(data)
-        if _span(edits).stop >= len(data) and edits[-1].encoding != "input length":
+        if _span(edits).stop >= len(data) and edits[-1].encoding != Encoding.INPUT_LENGTH:
             data = (data + self._random.randbytes(_TAIL))[: self._target.max_input]
         self._executions_left -= 1
         return self._target.trace(data, "redq_trace")

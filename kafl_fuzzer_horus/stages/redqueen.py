@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from kafl_fuzzer_horus.stages.bit_solver import BitSolver
 from kafl_fuzzer_horus.stages.checksums import ChecksumFinder
-from kafl_fuzzer_horus.stages.colouring import colour
+from kafl_fuzzer_horus.stages.colouring import colour, colour_with_digits
 from kafl_fuzzer_horus.stages.follow_up import FollowUp, joint_edits, promising
 from kafl_fuzzer_horus.stages.repairing import RepairingTarget, Run
 from kafl_fuzzer_horus.stages.target import Target
-from redqueen import Analysis, Candidate, Checksums, analyse
+from redqueen import NUMBERS_AS_TEXT, Analysis, Candidate, Checksums, analyse
 
 _CANDIDATES_MAX = 2048
 _JOINT_EDITS_MAX = 16
@@ -29,6 +29,7 @@ class Quota(NamedTuple):
 
 
 _RUN = Quota(familiar=192, total=1024)
+_NUMBERS = Quota(familiar=16, total=64)
 _FOLLOWED = Quota(familiar=32, total=128)
 
 
@@ -56,6 +57,7 @@ class RedqueenStage:
         if not inspection.original.path:
             return []
         self._try_candidates(inspection)
+        self._try_numbers(inspection)
         self._solve_puzzles(inspection)
         return inspection.analysis.constants
 
@@ -92,6 +94,16 @@ class RedqueenStage:
             follow_up.follow(sample, reference, edits)
         for each in self._least_tried(sample, promising(candidates, paths, sample.path), _FOLLOWED):
             follow_up.follow(sample, reference, [each])
+
+    def _try_numbers(self, inspection: Inspection) -> None:
+        target, _, original, coloured, *_ = inspection
+        for sample, reference in colour_with_digits(target, original, coloured, self._random):
+            analysis = analyse(
+                sample.sample, reference.sample, max_size=target.max_input, earlier=coloured.log
+            )
+            numbers = [each for each in analysis.candidates if each.encoding in NUMBERS_AS_TEXT]
+            numbers = self._least_tried(sample, numbers, _NUMBERS)
+            target.run_batch([each.apply(sample.data) for each in numbers], "redq_mutate")
 
     def _least_tried(self, run: Run, candidates: list[Candidate], quota: Quota) -> list[Candidate]:
         keyed = [

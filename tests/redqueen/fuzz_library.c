@@ -151,7 +151,7 @@ static unsigned fuzz_once(uint64_t state)
 		runs[0].input[i] =
 			style % 2 ? text[draw(&state) % sizeof(text)] : (char)draw(&state);
 	memcpy(runs[1].input, runs[0].input, size);
-	rq_paint(runs[1].input, runs[0].input, size, style / 2 % 3, state);
+	rq_paint(runs[1].input, runs[0].input, size, style / 2 % 4, state);
 	for (int i = 0; i < 2; i++) {
 		make_log(&runs[i], target);
 		damage(&runs[i], &state);

@@ -3,7 +3,7 @@
 import pytest
 from logs import SITE, analysed, compared_with, pair, put
 
-from redqueen import Checksum, Checksums, Field, Log, Paint, Rank, paint
+from redqueen import Checksum, Checksums, Encoding, Field, Log, Paint, Rank, paint
 from redqueen.records import integer_record, memory_record
 
 
@@ -23,7 +23,7 @@ def test_a_lookalike_that_the_operand_does_not_follow_gets_no_candidate():
     ours = put(ours, 8, ours[100:104])
     analysis = analysed([ours, theirs], compared_with(7, 4, lambda data: word(data, 100)))
     assert {each.offset for each in analysis.candidates} == {100}
-    assert analysis.field(0) == Field(100, 4, "little endian", True)
+    assert analysis.field(0) == Field(100, 4, Encoding.LITTLE_ENDIAN, True)
 
 
 def test_candidates_are_ordered_distinct_and_bounded():
