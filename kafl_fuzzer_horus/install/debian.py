@@ -37,6 +37,11 @@ def download_binaries(packages: Sequence[str], folder: Path) -> list[Path]:
     return _download(", ".join(packages), sources, ["download", *packages], folder)
 
 
+def unpack(package: Path, folder: Path) -> None:
+    """Put the files of a .deb under `folder`, without installing it."""
+    run_step(f"Unpacking {package.name}", ["dpkg-deb", "-x", package.absolute(), "."], folder)
+
+
 def _mirrors() -> tuple[str, str | None]:
     """The addresses of the main archive and of the security archive."""
     if not shutil.which("apt-get"):

@@ -69,6 +69,11 @@ def diff(tree: Path, patch: Patch, *, reverse: bool = False) -> str:
     return "".join(_unified(path, _read(tree / path), new) for path, new in sorted(changes.items()))
 
 
+def added_files(tree: Path) -> list[str]:
+    """The paths of the files that the installed patch added."""
+    return _read_manifest(tree)[0]
+
+
 def _plan(tree: Path, patch: Patch) -> Changes:
     wanted = _unpatched(tree, patch)
     problems = []

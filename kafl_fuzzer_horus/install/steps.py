@@ -1,6 +1,7 @@
 """Running one long command of a build, with progress on stderr and its output in a log."""
 
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -15,7 +16,10 @@ from rich.text import Text
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.install.cache import cache_folder
 
-_TAIL_LINES = 20
+_TAIL_LINES = 12
+# A parallel build goes on for a while after its first error, so the tail alone may miss it.
+_ERROR = re.compile(r"error:|undefined reference", re.IGNORECASE)
+_ERROR_LINES = 8
 _PLAIN_PROGRESS_SECONDS = 30
 
 
@@ -30,6 +34,7 @@ def run_step(
     """Run `command` with `env` added to the environment. The log is kept only if it fails."""
     console = Console(stderr=True, highlight=False, markup=False)
     tail: deque[str] = deque(maxlen=_TAIL_LINES)
+    errors: list[str] = []
     started = last_shown = time.monotonic()
     if not console.is_terminal:
         console.print(f"{title} ...", soft_wrap=True)
@@ -42,6 +47,8 @@ def run_step(
         for line in process.stdout:
             log.write(line)
             tail.append(line.rstrip())
+            if _ERROR.search(line):
+                errors.append(line.rstrip())
             now = time.monotonic()
             progress = f"{title} ({now - started:.0f} s): {' '.join(line.split())}"
             status.update(Text(progress, no_wrap=True, overflow="ellipsis"))
@@ -52,7 +59,8 @@ def run_step(
             log.flush()
             kept = Path(log.name).with_suffix(".failed.log")
             kept.hardlink_to(log.name)
-            raise HorusError("\n".join([f"{title} failed. The end of {kept}:", *tail]))
+            shown = [error for error in errors[:_ERROR_LINES] if error not in tail] + list(tail)
+            raise HorusError("\n".join([f"{title} failed. From {kept}:", *shown]))
     console.print(f"{title}: done in {time.monotonic() - started:.0f} s", soft_wrap=True)
 
 

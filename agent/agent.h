@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* What the files of the kernel agent share. */
+#ifndef HORUS_AGENT_H
+#define HORUS_AGENT_H
+
+#include <linux/compiler.h>
+
+#include "horus_session.h"
+
+enum horus_state {
+	HORUS_OUTSIDE_NYX,
+	HORUS_BOOTING,
+	HORUS_FUZZING, /* from just before the snapshot */
+};
+
+extern struct horus_session horus_session;
+
+/* kafl-agent-horus.c */
+enum horus_state horus_state(void);
+__printf(1, 2) void horus_send_abort(const char *format, ...);
+void horus_connect(void);
+void horus_prepare_snapshot(bool whole_kernel);
+
+/* Ends the campaign. A macro, because objtool can't see __noreturn in another file. */
+#define horus_abort(...)                                                                           \
+	for (;;)                                                                                   \
+	horus_send_abort(__VA_ARGS__)
+
+/* reports.c */
+void horus_watch_panics(void);
+void horus_unwatch_panics(void);
+void horus_start_reporting(void);
+void horus_report(enum nyx_call verdict);
+void horus_report_unseen(void);
+
+/* traced_code.c */
+void horus_submit_traced_code(bool whole_kernel);
+
+#endif

@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The guest's side of the conversation with the VM, for kernel and user space alike. */
+#ifndef HORUS_SESSION_H
+#define HORUS_SESSION_H
+
+#ifdef __KERNEL__
+#include <linux/string.h>
+#else
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+#endif
+
+#include "horus_abi.h"
+#include "nyx_call.h"
+
+#define HORUS_COMPARISON_BYTES (2u << 20)
+
+/* QEMU-Nyx cannot write a structure that crosses a page. */
+#define HORUS_HOST_WRITABLE __attribute__((aligned(64)))
+
+struct horus_session {
+	struct nyx_host_config host HORUS_HOST_WRITABLE;
+	struct nyx_payload *payload;
+	bool by_port;
+};
+
+static inline void horus_cpuid(uint32_t leaf, uint32_t words[4])
+{
+	__asm__ volatile("cpuid"
+			 : "=a"(words[0]), "=b"(words[1]), "=c"(words[2]), "=d"(words[3])
+			 : "a"(leaf), "c"(0));
+}
+
+/* Whether this is a Nyx VM. Nothing else here may be called if it is not. */
+static inline bool horus_detect(struct horus_session *session)
+{
+	uint32_t signature[5] = {0};
+
+	horus_cpuid(0x80000004, signature);
+	session->by_port = !strcmp((const char *)signature, NYX_SIGNATURE_NO_PT);
+	return session->by_port || !strcmp((const char *)signature, NYX_SIGNATURE_PT);
+}
+
+static inline void horus_call(const struct horus_session *session, enum nyx_call number,
+			      const void *argument)
+{
+	if (session->by_port)
+		nyx_port_call(number, (unsigned long)argument);
+	else
+		nyx_vmcall(number, (unsigned long)argument);
+}
+
+static inline void horus_dump(const struct horus_session *session, const char *name, void *data,
+			      size_t bytes)
+{
+	/* The VM may read a name of full length. */
+	char padded[NYX_FILE_NAME_MAX] = {0};
+	const struct nyx_dump_file file = {
+		.name = (unsigned long)padded,
+		.data = (unsigned long)data,
+		.bytes = bytes,
+	};
+
+	memcpy(padded, name, strlen(name));
+	horus_call(session, NYX_DUMP_FILE, &file);
+}
+
+static inline void horus_submit_range(const struct horus_session *session, uint64_t start,
+				      uint64_t end)
+{
+	const struct nyx_range_submit range = {.start = start, .end = end};
+
+	horus_call(session, NYX_RANGE_SUBMIT, &range);
+}
+
+/* Fills in session->host. */
+static inline void horus_handshake(struct horus_session *session)
+{
+	const struct nyx_agent_config agent = {
+		.agent_magic = NYX_AGENT_MAGIC,
+		.agent_version = NYX_AGENT_VERSION,
+		.non_reload_mode = 1,
+	};
+
+	horus_call(session, NYX_ACQUIRE, NULL);
+	horus_call(session, NYX_RELEASE, NULL);
+	horus_call(session, NYX_GET_HOST_CONFIG, &session->host);
+	if (session->host.host_magic != NYX_HOST_MAGIC ||
+	    session->host.host_version != NYX_HOST_VERSION)
+		horus_call(session, NYX_USER_ABORT, "the VM speaks another version of Nyx's ABI");
+	horus_call(session, NYX_SET_AGENT_CONFIG, &agent);
+}
+
+static inline size_t horus_payload_bytes(const struct horus_session *session)
+{
+	return ((size_t)session->host.payload_buffer_size + HORUS_PAGE_SIZE - 1) &
+	       ~(size_t)(HORUS_PAGE_SIZE - 1);
+}
+
+/*
+ * Both buffers are page-aligned and pinned, and hold horus_payload_bytes() and
+ * HORUS_COMPARISON_BYTES. Where Horus is off or absent, plain Nyx fills the payload.
+ */
+static inline void horus_share_buffers(struct horus_session *session, void *payload,
+				       void *comparisons)
+{
+	struct {
+		struct horus_request header;
+		struct horus_region_request regions[2];
+	} request HORUS_HOST_WRITABLE = {
+		{HORUS_MAGIC, HORUS_VERSION, 2, HORUS_STATUS_UNANSWERED, 0},
+		{
+			{HORUS_REGION_PAYLOAD, 0, (unsigned long)payload,
+			 horus_payload_bytes(session)},
+			{HORUS_REGION_COMPARISONS, 0, (unsigned long)comparisons,
+			 HORUS_COMPARISON_BYTES},
+		},
+	};
+
+	session->payload = payload;
+	horus_dump(session, HORUS_REGISTER_NAME, &request, sizeof(request));
+	if (request.header.status == HORUS_STATUS_UNANSWERED)
+		horus_call(session, NYX_GET_PAYLOAD, payload);
+	else if (request.header.status != HORUS_ACCEPTED)
+		horus_call(session, NYX_USER_ABORT, "the VM refused the agent's buffers");
+}
+
+/* The first call takes the snapshot. Returns the size of the input in session->payload. */
+static inline size_t horus_next_input(const struct horus_session *session)
+{
+	size_t room = session->host.payload_buffer_size - sizeof(struct nyx_payload);
+	size_t size;
+
+	horus_call(session, NYX_NEXT_PAYLOAD, NULL);
+	horus_call(session, NYX_ACQUIRE, NULL);
+	size = (uint32_t)session->payload->size;
+	return size < room ? size : room;
+}
+
+#endif

@@ -1,0 +1,9 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# The agent inside a kernel tree. It runs in the sanitizers' own paths, so they leave it alone.
+
+KASAN_SANITIZE := n
+KCOV_INSTRUMENT := n
+UBSAN_SANITIZE := n
+
+obj-y += horus.o
+horus-y := kafl-agent-horus.o intel_api.o quick_stack.o reports.o traced_code.o

@@ -1,0 +1,49 @@
+"""kafl pack: make the initramfs of a user-space harness, or of a driver and the agent's module."""
+
+import argparse
+from pathlib import Path
+
+from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.install import initramfs
+
+
+def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    parser = subparsers.add_parser(
+        "pack",
+        help="pack a user-space harness or modules into an initramfs",
+        description="Make an initramfs that loads the modules and then runs the program. "
+        "With no program, it starts the agent's own harness.",
+    )
+    parser.add_argument(
+        "program", type=Path, nargs="?", metavar="PROGRAM", help="a static program, or one .c file"
+    )
+    parser.add_argument(
+        "--module",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE.ko",
+        help="a module to load; repeatable, in any order",
+    )
+    parser.add_argument(
+        "-o", "--output", type=Path, default=Path("initrd.cpio"), help="default: %(default)s"
+    )
+    parser.add_argument(
+        "--include-dir", action="store_true", help="only print the folder of horus_user.h"
+    )
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.include_dir:
+        print(initramfs.USER_SOURCES)
+        return 0
+    if not args.program and not args.module:
+        raise HorusError("nothing to pack: name a program, or modules with --module")
+    archive = initramfs.pack(args.program, args.module)
+    try:
+        args.output.write_bytes(archive)
+    except OSError as error:
+        raise HorusError(f"cannot write {args.output}: {error.strerror}") from error
+    print(f"Wrote {args.output}. Give it to kafl fuzz with --initrd.")
+    return 0

@@ -1,0 +1,30 @@
+"""Building the agent and its harnesses as a module, for a kernel that is not to be rebuilt."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.install import kernel, patching
+from kafl_fuzzer_horus.install.agent_patch import AGENT, KBUILD, agent_sources, checked_harnesses
+
+
+def build_module(headers: Path, harnesses: Sequence[Path], output: Path) -> Path:
+    """Build horus.ko in `output`. `headers` is a folder like /lib/modules/VERSION/build."""
+    if not (headers / "Module.symvers").is_file():
+        raise HorusError(
+            f"{headers} has no Module.symvers: name the folder that this kernel's modules are "
+            "built against, such as /usr/src/linux-headers-VERSION"
+        )
+    files: dict[str, Path | bytes] = {
+        "Kbuild": KBUILD / "module.mk",
+        "module.lds": KBUILD / "module.lds",
+        "include/linux/horus.h": AGENT / "horus.h",
+        "include/asm/kafl-agent.h": AGENT / "kafl-agent.h",
+        **{file.name: file for file in agent_sources()},
+        **{f"harnesses/{file.name}": file for file in checked_harnesses(harnesses)},
+    }
+    patching.apply(output, patching.Patch(files))
+    objects = " ".join(f"harnesses/{file.stem}.o" for file in harnesses)
+    arguments = [f"M={output.absolute()}", f"HORUS_HARNESSES={objects}", "modules"]
+    kernel.make("Building the agent's module", headers, *arguments)
+    return output / "horus.ko"

@@ -1,0 +1,87 @@
+"""Configuring and building a Linux tree that holds the agent."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.install import toolchain
+from kafl_fuzzer_horus.install.agent_patch import KBUILD, has_examples
+from kafl_fuzzer_horus.install.steps import build_jobs, run_step
+
+IMAGE = "arch/x86/boot/bzImage"
+
+_PACKAGES = {
+    "bc": "bc",
+    "bison": "bison",
+    "flex": "flex",
+    "gcc": "gcc",
+    "gelf.h": "libelf-dev",
+    "make": "make",
+    toolchain.GUEST_GCC: toolchain.GUEST_GCC_PACKAGE,
+}
+_PACKAGES_BY_OPTION = {
+    "CONFIG_KERNEL_LZ4=y": {"lz4": "lz4"},
+    "CONFIG_SYSTEM_TRUSTED_KEYRING=y": {"openssl/bio.h": "libssl-dev"},
+}
+
+
+def build_kernel(
+    tree: Path, output: Path, *, config: Path | None = None, enable: Sequence[str] = ()
+) -> Path:
+    """Build in `output`, with the small KASAN configuration unless there is another."""
+    configure(tree, output, config=config, enable=enable)
+    make("Building the kernel", tree, f"O={output.absolute()}", "bzImage")
+    return output / IMAGE
+
+
+def configure(
+    tree: Path, output: Path, *, config: Path | None = None, enable: Sequence[str] = ()
+) -> None:
+    """Write `output/.config`. `enable` holds options as NAME or NAME=VALUE."""
+    toolchain.require("building a kernel", _PACKAGES)
+    required = [_setting(option) for option in ("HORUS_AGENT", *enable)]
+    if (tree / ".config").exists() or (tree / "include/config").exists():
+        raise HorusError(
+            f"{tree} has been configured in place, and Linux then refuses a build elsewhere: "
+            "run `make mrproper` there, or set CONFIG_HORUS_AGENT=y and build it as you always do"
+        )
+    fragments = [config or KBUILD / "fuzzing.config"]
+    if has_examples(tree):
+        fragments.append(KBUILD / "examples.config")
+    wanted = output.absolute() / "horus.config"
+    try:
+        settings = [fragment.read_text(errors="replace") for fragment in fragments]
+        output.mkdir(parents=True, exist_ok=True)
+        wanted.write_text("\n".join([*settings, *required, ""]))
+    except OSError as error:
+        raise HorusError(f"{error.filename}: {error.strerror}") from error
+
+    target = "alldefconfig" if config else "allnoconfig"
+    make(
+        "Configuring the kernel", tree, f"O={wanted.parent}", f"KCONFIG_ALLCONFIG={wanted}", target
+    )
+    result = (output / ".config").read_text().splitlines()
+    for setting in required:
+        if setting not in result and not setting.endswith("=n"):
+            raise HorusError(
+                f"{setting} did not take effect: this kernel has no such option, "
+                "or it depends on one that is off, which needs an --enable too"
+            )
+    for setting, packages in _PACKAGES_BY_OPTION.items():
+        if setting in result:
+            toolchain.require(setting, packages)
+
+
+def make(title: str, tree: Path, *arguments: str) -> None:
+    """Run the kernel's own make, for x86-64."""
+    platform = ["ARCH=x86_64", f"CROSS_COMPILE={toolchain.CROSS_PREFIX}"]
+    # An outer make's flags are not meant for this one.
+    run_step(title, ["make", f"-j{build_jobs()}", *platform, *arguments], tree, {"MAKEFLAGS": ""})
+
+
+def _setting(option: str) -> str:
+    match = re.fullmatch(r"(?:CONFIG_)?(\w+)(?:=(.+))?", option, re.ASCII)
+    if not match:
+        raise HorusError(f"'{option}' is no kernel option: write NAME or NAME=VALUE")
+    return f"CONFIG_{match[1]}={match[2] or 'y'}"
