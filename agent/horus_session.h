@@ -14,7 +14,9 @@
 #include "horus_abi.h"
 #include "nyx_call.h"
 
+#ifndef HORUS_COMPARISON_BYTES
 #define HORUS_COMPARISON_BYTES (2u << 20)
+#endif
 
 /* QEMU-Nyx cannot write a structure that crosses a page. */
 #define HORUS_HOST_WRITABLE __attribute__((aligned(64)))

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* A bare guest's usual conversation with the VM. */
+#include "bare.h"
+
+/* Past the guest's own image: the comparison buffer, then the payload. */
+extern uint8_t bare_text_start[], bare_text_end[], bare_free_memory[];
+
+const char *bare_command_line;
+
+__attribute__((weak)) void harness_setup(void)
+{
+}
+
+__attribute__((weak)) void harness(const uint8_t *data, size_t size)
+{
+	(void)data;
+	(void)size;
+	nyx_vmcall(NYX_USER_ABORT, (unsigned long)"the guest defines no harness()");
+}
+
+__attribute__((weak)) void bare_main(void)
+{
+	static struct horus_session session;
+
+	if (!horus_detect(&session))
+		return;
+	horus_handshake(&session);
+	horus_share_buffers(&session, bare_free_memory + HORUS_COMPARISON_BYTES, bare_free_memory);
+	horus_submit_range(&session, (unsigned long)bare_text_start, (unsigned long)bare_text_end);
+	harness_setup();
+	for (;;) {
+		size_t size = horus_next_input(&session);
+
+		harness(session.payload->data, size);
+		horus_call(&session, NYX_RELEASE, NULL);
+	}
+}

@@ -1,0 +1,5 @@
+import sys
+
+from kafl_fuzzer_horus.cli.main import main
+
+sys.exit(main())

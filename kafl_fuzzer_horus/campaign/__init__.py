@@ -1,0 +1,1 @@
+"""A campaign: one manager, which alone writes results, and its workers."""

@@ -1,0 +1,131 @@
+"""What a campaign knows. The manager and each worker keep one, fed by the same records."""
+
+from dataclasses import dataclass
+
+from kafl_fuzzer_horus.campaign.records import (
+    FINAL,
+    KINDS,
+    Accepted,
+    Advanced,
+    Discovery,
+    Import,
+    Imported,
+    Shared,
+    Tokens,
+)
+from kafl_fuzzer_horus.native import ffi, lib
+from kafl_fuzzer_horus.vm.coverage import Edges, Novelty, SeenMap, edge_array, edge_indices
+
+TITLES_MAX = 10_000
+
+_BUCKETS = 8
+_OWN_EDGES_KEPT = 4
+# What starting a run costs, in guest time; and a size below which smaller is no better.
+RUN_OVERHEAD = 1e-6
+_SIZE_FLOOR = 16
+
+
+@dataclass(slots=True)
+class Entry:
+    """A regular input."""
+
+    id: int
+    position: int
+    data: bytes
+    path: int
+    runtime: float
+    level: int
+    starved: bool
+    has_new_edge: bool
+    own_edges: list[int]  # some of those that it was the first to reach in this way
+    state: str
+    rounds: int = 0  # of havoc, in this process
+
+
+class Corpus:
+    def __init__(self, bitmap_size: int) -> None:
+        self.seen = {kind: SeenMap(bytearray(bitmap_size)) for kind in KINDS}
+        self.entries: list[Entry] = []
+        self.by_id: dict[int, Entry] = {}
+        self.pending: dict[int, Entry] = {}
+        self.imports: dict[int, bytes] = {}
+        self.tokens: dict[bytes, None] = {}
+        self.titles: set[tuple[str, str]] = set()
+        self.counts = dict.fromkeys(KINDS, 0)
+        self.last_id = self.max_level = 0
+        self._ranks = ffi.new("struct horus_edge_rank[]", bitmap_size)
+        # Each entry adds a bucket bit, which bounds their number.
+        self._won = ffi.new("uint32_t[]", bitmap_size * _BUCKETS)
+
+    def is_news(self, discovery: Discovery) -> bool:
+        seen = self.seen[discovery.kind]
+        if discovery.kind == "regular":
+            return bool(seen.fresh(discovery.edges))
+        if (discovery.kind, discovery.title) not in self.titles:
+            return len(self.titles) < TITLES_MAX or self.has_new_edge(
+                discovery.kind, discovery.edges
+            )
+        return self.has_new_edge(discovery.kind, discovery.edges)
+
+    def has_new_edge(self, kind: str, edges: Edges) -> bool:
+        seen = self.seen[kind]
+        return not all(seen.buckets[index] for index in edge_indices(seen.fresh(edges)))
+
+    def note_finding(self, discovery: Discovery) -> None:
+        self.titles.add((discovery.kind, discovery.title))
+        self.seen[discovery.kind].merge(discovery.edges)
+
+    def apply(self, record: Shared) -> None:
+        match record:
+            case Accepted(number, discovery, state):
+                self.last_id = max(self.last_id, number)
+                self.counts[discovery.kind] += 1
+                if discovery.kind == "regular":
+                    self._add_entry(number, discovery, state)
+                else:
+                    self.note_finding(discovery)
+            case Advanced(number, state, data):
+                entry = self.by_id[number]
+                entry.state, entry.data = state, entry.data if data is None else data
+                if state == FINAL:
+                    self.pending.pop(number, None)
+            case Tokens(tokens):
+                self.tokens.update(dict.fromkeys(tokens))
+            case Import(number, data):
+                self.imports[number] = data
+            case Imported(number):
+                self.imports.pop(number, None)
+
+    def is_favoured(self, entry: Entry) -> bool:
+        """Whether it is the smallest and fastest way to some edge."""
+        return bool(self._won[entry.position])
+
+    def rivals(self, entry: Entry) -> int:
+        """How many entries reach the rarest of its own edges."""
+        return min((int(self._ranks[index].entries) for index in entry.own_edges), default=1)
+
+    def level_below(self, parent: int) -> int:
+        return self.by_id[parent].level + 1 if parent in self.by_id else 0
+
+    def _add_entry(self, number: int, found: Discovery, state: str) -> None:
+        seen = self.seen["regular"]
+        own_edges = edge_indices(Edges(seen.fresh(found.edges)[: 4 * _OWN_EDGES_KEPT]))
+        entry = Entry(
+            id=number,
+            position=len(self.entries) % len(self._won),
+            data=found.data,
+            path=found.path,
+            runtime=found.runtime,
+            level=self.level_below(found.parent),
+            starved=found.starved,
+            has_new_edge=seen.merge(found.edges) == Novelty.EDGE,
+            own_edges=own_edges,
+            state=state,
+        )
+        cost = (found.runtime + RUN_OVERHEAD) * max(len(found.data), _SIZE_FLOOR)
+        lib.horus_rank_entry(self._ranks, self._won, entry.position, cost, *edge_array(found.edges))
+        self.entries.append(entry)
+        self.by_id[number] = entry
+        self.max_level = max(self.max_level, entry.level)
+        if state != FINAL:
+            self.pending[number] = entry

@@ -1,0 +1,31 @@
+"""Saves what guests print, up to 16 MiB for a whole work directory."""
+
+from pathlib import Path
+
+TOTAL_BYTES_MAX = 16 << 20
+# The rest is kept for the logs of findings, so that a flood cannot crowd those out.
+STREAM_BYTES_MAX = 8 << 20
+
+_CUT_NOTICE = b"\n[the limit on guest logs is reached; the rest is not saved]\n"
+
+
+class GuestLogs:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._streams = sum(log.stat().st_size for log in folder.glob("*_[0-9]*.log"))
+        self._findings = sum(log.stat().st_size for log in folder.glob("logs/*"))
+
+    def append(self, stream: str, worker: int, text: bytes) -> None:
+        room = STREAM_BYTES_MAX - len(_CUT_NOTICE) - self._streams
+        if room < 0 or not text:
+            return
+        if len(text) > room:
+            text = text[:room] + _CUT_NOTICE
+        with (self._folder / f"{stream}_{worker:02d}.log").open("ab") as log:
+            self._streams += log.write(text)
+
+    def admit_finding(self, text: bytes) -> bool:
+        """Whether a finding's log still fits. If so, it is counted."""
+        fits = self._findings + len(text) <= TOTAL_BYTES_MAX - STREAM_BYTES_MAX
+        self._findings += len(text) * fits
+        return fits

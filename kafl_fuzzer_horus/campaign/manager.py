@@ -1,0 +1,183 @@
+"""The manager: it starts the workers, and alone writes what they find."""
+
+import signal
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from kafl_fuzzer_horus.campaign import store
+from kafl_fuzzer_horus.campaign.corpus import Corpus
+from kafl_fuzzer_horus.campaign.crew import Crew
+from kafl_fuzzer_horus.campaign.guest_logs import GuestLogs
+from kafl_fuzzer_horus.campaign.log import Log
+from kafl_fuzzer_horus.campaign.records import (
+    Accepted,
+    Advanced,
+    Discovery,
+    Failed,
+    Import,
+    Imported,
+    Printed,
+    Report,
+    Shared,
+    Tokens,
+)
+from kafl_fuzzer_horus.campaign.settings import Settings
+from kafl_fuzzer_horus.campaign.status import Figures, StatsWriter, read_figures
+from kafl_fuzzer_horus.campaign.workdir import WorkDir
+from kafl_fuzzer_horus.campaign.worker_process import STOP_SIGNALS
+from kafl_fuzzer_horus.errors import HorusError
+
+_POLL_SECONDS = 0.01
+_STATS_SECONDS = 0.5
+_HISTORY_SECONDS = 5
+# With no regular input by then, the target is taken to be broken.
+_BARREN_SECONDS = 5
+
+
+class Spectator:
+    """Whoever runs a campaign can override these."""
+
+    def progress(self, figures: Figures) -> None: ...
+
+    def new_finding(self, finding: Accepted) -> None:
+        """Called for the first input with each title."""
+
+
+class Manager:
+    def __init__(self, settings: Settings, workdir: WorkDir, spectator: Spectator) -> None:
+        self._settings = settings
+        self._workdir = workdir
+        self._spectator = spectator
+        self._corpus = Corpus(settings.vm.bitmap_size)
+        self._shared: Log[Shared] = Log("corpus")
+        self._logs = GuestLogs(workdir.path)
+        self._stats = StatsWriter(workdir, self._corpus)
+        self._earlier = read_figures(workdir)
+        self._crew = Crew(settings, self._corpus, self._shared)
+        self._imports = 0
+        self._must_stop = False
+        self._failure: HorusError | None = None
+        self._due: dict[Callable[[], None], float] = {}
+
+    def run(self) -> None:
+        """Until a limit is reached or a signal says so."""
+        self._load()
+        with ExitStack() as cleanup:
+            for stop_signal in STOP_SIGNALS:
+                old = signal.signal(stop_signal, lambda *_: self.stop())
+                cleanup.callback(signal.signal, stop_signal, old)
+            cleanup.callback(self._wind_up)
+            self._crew.begin(cleanup)
+            while not (self._must_stop or self._failure or self._crew.is_done):
+                self._step()
+                time.sleep(_POLL_SECONDS)
+        if self._failure:
+            raise self._failure
+
+    def stop(self) -> None:
+        self._must_stop = True
+
+    def _load(self) -> None:
+        for saved in store.load(self._workdir, self._settings.vm.bitmap_size):
+            if isinstance(saved, Accepted):
+                self._corpus.apply(saved)
+            else:
+                self._corpus.last_id = saved[0]
+                self._import(saved[1])
+        for seed in self._settings.seeds:
+            self._import(seed)
+
+    def _step(self) -> None:
+        for worker, report in self._crew.reports():
+            self._handle(worker, report)
+        if not self._failure:
+            self._crew.tend()
+        if self._crew.has_started:
+            self._every(_HISTORY_SECONDS, self._write_history)
+            self._every(_STATS_SECONDS, self._write_stats)
+            if self._crew.seconds > _BARREN_SECONDS:
+                self._check_for_coverage()
+
+    def _every(self, seconds: float, job: Callable[[], None]) -> None:
+        if time.monotonic() >= self._due.get(job, 0):
+            job()
+            self._due[job] = time.monotonic() + seconds
+
+    def _wind_up(self) -> None:
+        self._crew.stop()
+        for worker, report in self._crew.reports():
+            self._handle(worker, report)
+        if self._crew.has_started:
+            self._write_history()
+            self._write_stats()
+            if not self._must_stop:
+                self._check_for_coverage(at_end=True)
+
+    def _handle(self, worker: int, report: Report) -> None:
+        match report:
+            case Discovery() if self._corpus.is_news(report):
+                self._accept(report)
+            case Advanced():
+                store.advance(self._workdir, report)
+                self._share(report)
+            case Tokens() | Imported():
+                self._share(report)
+            case Printed(stream, text):
+                self._logs.append(stream, worker, text)
+            case Failed(message, notes) if not self._failure:
+                self._failure = HorusError(message)
+                self._failure.__notes__ = notes
+
+    def _accept(self, found: Discovery) -> None:
+        is_new_title = found.title and (found.kind, found.title) not in self._corpus.titles
+        accepted = store.save(self._workdir, self._logs, self._corpus, found)
+        self._stats.yields[found.method] += 1
+        self._share(accepted)
+        if is_new_title:
+            self._spectator.new_finding(accepted)
+
+    def _import(self, data: bytes) -> None:
+        self._share(Import(self._imports, data))
+        self._imports += 1
+
+    def _share(self, record: Shared) -> None:
+        self._corpus.apply(record)
+        self._shared.append(record)
+
+    def _figures(self) -> Figures:
+        return Figures(
+            seconds=self._earlier.seconds + self._crew.seconds,
+            counters=self._earlier.counters + self._crew.counters,
+            edges=self._corpus.seen["regular"].edge_count,
+            counts=self._corpus.counts,
+            workers=self._crew.statuses(),
+        )
+
+    def _write_stats(self) -> None:
+        figures = self._figures()
+        self._stats.write(figures)
+        self._spectator.progress(figures)
+
+    def _write_history(self) -> None:
+        self._stats.write_history(self._figures())
+
+    def _check_for_coverage(self, at_end: bool = False) -> None:
+        if self._corpus.entries or self._failure:
+            return
+        counters = self._crew.counters
+        failing = counters.hits.total()
+        # Seeds that crash are no diagnosis while others wait, nor is a campaign of a few runs.
+        if self._corpus.imports or not counters.execs or (at_end and counters.execs < 100):
+            return
+        if failing >= counters.execs - self._settings.workers and failing:
+            title = counters.hits.most_common(1)[0][0]
+            self._failure = HorusError(
+                f"every input crashes or times out ({title}): fix that in the target, "
+                "or give a seed that it survives with --seed-dir"
+            )
+        else:
+            self._failure = HorusError(
+                f"no input gave any coverage in {counters.execs} runs: check that the traced range "
+                "(RANGE_SUBMIT, -ip0) holds the target, and that it runs between ACQUIRE and RELEASE"
+            )

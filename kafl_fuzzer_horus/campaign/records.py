@@ -1,0 +1,102 @@
+"""All that passes between the manager and its workers."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kafl_fuzzer_horus.vm.coverage import Edges
+
+KINDS = ("regular", "crash", "kasan", "timeout")
+
+# An entry's state, by kAFL's names: not yet through the one-off stages, and through them.
+INITIAL = "initial"
+FINAL = "final"
+
+
+class Discovery(NamedTuple):
+    """An input that a worker thinks is worth keeping."""
+
+    kind: str
+    data: bytes
+    edges: Edges
+    path: int
+    runtime: float
+    parent: int  # 0 for a seed
+    method: str
+    starved: bool = False
+    title: str = ""
+    output: bytes = b""
+
+
+class Accepted(NamedTuple):
+    """A discovery that is now on disk."""
+
+    id: int
+    discovery: Discovery
+    state: str = INITIAL
+
+
+class Advanced(NamedTuple):
+    """An entry has been through a stage, which may have trimmed it."""
+
+    id: int
+    state: str
+    data: bytes | None = None
+
+
+class Tokens(NamedTuple):
+    tokens: list[bytes]
+
+
+class Import(NamedTuple):
+    """A seed that is waiting to be run."""
+
+    number: int
+    data: bytes
+
+
+class Imported(NamedTuple):
+    number: int
+
+
+class Printed(NamedTuple):
+    stream: str
+    text: bytes
+
+
+class Started(NamedTuple):
+    """The worker's VM is ready, and it is about to run its first input."""
+
+    time: float
+
+
+class Failed(NamedTuple):
+    message: str
+    notes: list[str]
+
+
+@dataclass
+class Counters:
+    """One worker process's totals."""
+
+    execs: int = 0
+    timeouts: int = 0
+    restarts: int = 0
+    traced: int = 0
+    dropped: int = 0
+    capped: int = 0
+    hits: Counter[str] = field(default_factory=Counter)  # crashes and timeouts, by title
+
+    def __add__(self, other: "Counters") -> "Counters":
+        return Counters(**{name: value + vars(other)[name] for name, value in vars(self).items()})
+
+
+class Heartbeat(NamedTuple):
+    counters: Counters
+    stage: str
+    entry: int
+    log_offset: int
+
+
+Shared = Accepted | Advanced | Tokens | Import | Imported
+Report = Discovery | Advanced | Tokens | Imported | Printed | Started | Failed | Heartbeat

@@ -1,0 +1,23 @@
+"""What a campaign is asked to do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kafl_fuzzer_horus.vm.config import VmConfig
+
+
+@dataclass(frozen=True)
+class Settings:
+    vm: VmConfig
+    workdir: Path
+    workers: int = 1
+    seeds: Sequence[bytes] = ()
+    dictionary: Sequence[bytes] = ()
+    random_seed: int = 0
+    redqueen: bool = True
+    soft_timeout: float = 0.001
+    kickstart: int = 256
+    cpu_offset: int | None = None
+    abort_seconds: float | None = None
+    abort_execs: int | None = None

@@ -1,0 +1,138 @@
+"""A campaign's figures: kept in kAFL's `stats` files, and read back for `kafl status`."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from kafl_fuzzer_horus.campaign import store
+from kafl_fuzzer_horus.campaign.corpus import Corpus
+from kafl_fuzzer_horus.campaign.records import Counters
+from kafl_fuzzer_horus.campaign.workdir import WorkDir
+
+_CSV_HEADER = (
+    "#secs; exec/s; paths; p_pend; favs; crash; kasan; tmout; lvls; cycles; f_pend; exec; edges\n"
+)
+
+
+class WorkerStatus(NamedTuple):
+    execs: int
+    execs_per_sec: int  # lately
+    stage: str
+    entry: int
+
+
+@dataclass(frozen=True)
+class Figures:
+    seconds: float  # spent fuzzing, over all invocations
+    counters: Counters
+    edges: int
+    counts: dict[str, int]  # saved inputs, by kind
+    workers: list[WorkerStatus]
+
+    @property
+    def execs_per_sec(self) -> int:
+        return round(self.counters.execs / self.seconds) if self.seconds else 0
+
+
+class Status(NamedTuple):
+    running: bool
+    figures: Figures
+    findings: list[store.Finding]
+
+
+def read_figures(workdir: WorkDir) -> Figures:
+    stats = workdir.read_map("stats")
+    ours = stats.get("horus", {})
+    counters = Counters(**ours.get("counters", {}))
+    counters.hits = Counter(counters.hits)
+    return Figures(
+        seconds=ours.get("seconds", 0.0),
+        counters=counters,
+        edges=stats.get("bytes_in_bitmap", 0),
+        counts=stats.get("findings", {}),
+        workers=[WorkerStatus(*worker) for worker in ours.get("workers", [])],
+    )
+
+
+def read_status(workdir: WorkDir) -> Status:
+    figures, findings = read_figures(workdir), store.findings(workdir)
+    # The folders are the truth: after a kill they may be ahead of the last `stats`.
+    figures.counts.update(Counter(finding.kind for finding in findings))
+    figures.counts["regular"] = len(workdir.numbers("regular"))
+    return Status(workdir.is_running, figures, findings)
+
+
+class StatsWriter:
+    def __init__(self, workdir: WorkDir, corpus: Corpus) -> None:
+        self._workdir = workdir
+        self._corpus = corpus
+        earlier = workdir.read_map("stats")
+        self._start_time = earlier.get("start_time", time.time())
+        self.yields: Counter[str] = Counter(earlier.get("yield", {}))
+        self._favoured = self._favoured_pending = 0
+
+    def write(self, figures: Figures) -> None:
+        corpus, counters = self._corpus, figures.counters
+        common = {"start_time": self._start_time, "num_funky": 0, "num_slow": 0, "num_trashed": 0}
+        stats = {
+            "total_execs": counters.execs,
+            "num_workers": len(figures.workers),
+            "num_reload": counters.execs,
+            "num_timeout": counters.timeouts,
+            "max_bb_cov": figures.edges,
+            "paths_total": len(corpus.entries),
+            "paths_pending": len(corpus.pending),
+            "favs_total": self._favoured,
+            "favs_pending": self._favoured_pending,
+            "max_level": corpus.max_level,
+            "cycles": 0,
+            "bytes_in_bitmap": figures.edges,
+            "bytes_worked": 0,
+            "yield": self.yields,
+            "findings": figures.counts,
+            "horus": {
+                "seconds": figures.seconds,
+                "counters": vars(counters),
+                "workers": figures.workers,
+            },
+        }
+        self._workdir.write_map("stats", common | stats)
+        for number, worker in enumerate(figures.workers):
+            own = {
+                "run_time": figures.seconds,
+                "total_execs": worker.execs,
+                "execs/sec": worker.execs_per_sec,
+                "bb_seen": figures.edges,
+                "num_reload": worker.execs,
+                "num_timeout": 0,
+                "executions_redqueen": 0,
+                "node_id": worker.entry,
+                "stage": worker.stage,
+                "method": worker.stage,
+            }
+            self._workdir.write_map(f"worker_stats_{number}", common | own)
+
+    def write_history(self, figures: Figures) -> None:
+        """One row of stats.csv, and whatever else is too costly to keep current."""
+        corpus = self._corpus
+        self._favoured = sum(map(corpus.is_favoured, corpus.entries))
+        self._favoured_pending = sum(map(corpus.is_favoured, corpus.pending.values()))
+        row = [
+            f"{figures.seconds:06.0f}",
+            sum(worker.execs_per_sec for worker in figures.workers),
+            len(corpus.entries),
+            len(corpus.pending),
+            self._favoured,
+            *(figures.counts[kind] for kind in ("crash", "kasan", "timeout")),
+            corpus.max_level,
+            0,
+            self._favoured_pending,
+            figures.counters.execs,
+            figures.edges,
+        ]
+        with (self._workdir.path / "stats.csv").open("a") as history:
+            history.write(_CSV_HEADER * (not history.tell()) + ";".join(map(str, row)) + "\n")
+        for kind, seen in corpus.seen.items():
+            name = "normal" if kind == "regular" else kind
+            self._workdir.write(f"bitmaps/main_{name}_bitmap", bytes(seen.buckets))

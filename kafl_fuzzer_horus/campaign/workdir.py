@@ -1,0 +1,150 @@
+"""The work directory: kAFL's layout, with a format version. docs/workdir.md describes it."""
+
+import fcntl
+import json
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgpack
+import platformdirs
+
+from kafl_fuzzer_horus.campaign.records import KINDS
+from kafl_fuzzer_horus.errors import HorusError
+
+FORMAT = 1
+
+_MARKER = "horus.json"
+_FOLDERS = [*(f"corpus/{kind}" for kind in KINDS), "metadata", "logs", "imports", "bitmaps", "dump"]
+
+
+def default_workdir() -> Path:
+    return platformdirs.user_state_path("kafl-horus") / "workdir"
+
+
+class WorkDir:
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+
+    @classmethod
+    def existing(cls, path: Path) -> "WorkDir":
+        """For reading; a campaign may be running in it."""
+        workdir = cls(path)
+        if not (path / _MARKER).is_file():
+            cause = "is not a Horus work directory" if path.exists() else "does not exist"
+            raise HorusError(f"{path} {cause}: pass the -w that `kafl fuzz` was given")
+        try:
+            version = json.loads((path / _MARKER).read_bytes())["format"]
+        except (ValueError, KeyError, TypeError) as error:
+            raise HorusError(f"{path / _MARKER} is damaged") from error
+        if version != FORMAT:
+            raise HorusError(
+                f"{path} has format {version}, from a newer Horus; this one reads {FORMAT}"
+            )
+        return workdir
+
+    @classmethod
+    @contextmanager
+    def claimed(cls, path: Path, *, purge: bool, resume: bool) -> Iterator["WorkDir"]:
+        """For the one campaign that may write in it."""
+        if resume:
+            cls.existing(path)
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        workdir = cls(path)
+        with workdir._locked() as free:
+            if not free:
+                raise HorusError(f"another campaign is running in {path}: pass another -w")
+            if not resume:
+                workdir._empty(purge)
+            for stranded in path.glob(".horus-vm-*"):
+                shutil.rmtree(stranded)
+            workdir.write(_MARKER, json.dumps({"format": FORMAT}).encode())
+            for folder in _FOLDERS:
+                (path / folder).mkdir(parents=True, exist_ok=True)
+            yield workdir
+
+    @property
+    def is_running(self) -> bool:
+        with self._locked(fcntl.LOCK_SH) as free:
+            return not free
+
+    def input_path(self, kind: str, number: int) -> Path:
+        return self.path / f"corpus/{kind}/payload_{number:05d}"
+
+    def node_path(self, number: int) -> Path:
+        return self.path / f"metadata/node_{number:05d}"
+
+    def log_path(self, kind: str, number: int) -> Path:
+        return self.path / f"logs/{kind}_{number:05d}.log"
+
+    def numbers(self, kind: str) -> list[int]:
+        folder = self.path / "corpus" / kind
+        endings = [name.removeprefix("payload_") for name in _names(folder)]
+        return sorted(int(ending) for ending in endings if ending.isascii() and ending.isdigit())
+
+    def write(self, name: str | Path, content: bytes) -> None:
+        """A reader, or a kill, finds the old file or the new one and never a part."""
+        staged = self.path / ".staged"
+        staged.write_bytes(content)
+        staged.replace(self.path / name)
+
+    def write_map(self, name: str | Path, content: dict[str, Any]) -> None:
+        self.write(name, msgpack.packb(content))
+
+    def read_map(self, name: str | Path) -> dict[str, Any]:
+        """Empty if there is no such file."""
+        path = self.path / name
+        try:
+            return dict(msgpack.unpackb(path.read_bytes(), strict_map_key=False))
+        except FileNotFoundError:
+            return {}
+        except (ValueError, TypeError) as error:
+            raise HorusError(f"{path} is damaged: delete it") from error
+
+    @contextmanager
+    def _locked(self, mode: int = fcntl.LOCK_EX) -> Iterator[bool]:
+        folder = os.open(self.path, os.O_DIRECTORY)
+        try:
+            yield _try_lock(folder, mode)
+        finally:
+            os.close(folder)
+
+    def _empty(self, purge: bool) -> None:
+        contents = [self.path / name for name in _names(self.path) if name != "lost+found"]
+        is_kafl = all((self.path / name).is_dir() for name in ("corpus/regular", "metadata"))
+        if contents and not is_kafl and not (self.path / _MARKER).is_file():
+            raise HorusError(
+                f"{self.path} holds other files and is not a work directory, so it is left alone: "
+                "pass a new or empty folder to -w"
+            )
+        # A start that failed leaves nothing worth keeping, and nothing needs deleting.
+        if not purge and any(self.numbers(kind) for kind in KINDS):
+            raise HorusError(
+                f"{self.path} holds an earlier campaign: pass --resume to carry on, "
+                "or --purge to delete it"
+            )
+        for item in sorted(contents, key=lambda item: item.name == _MARKER) if purge else []:
+            if item.is_dir() and not item.is_symlink():
+                shutil.rmtree(item)
+            else:
+                item.unlink()
+
+
+def _names(folder: Path) -> list[str]:
+    return os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
+
+
+def _try_lock(folder: int, mode: int) -> bool:
+    """`kafl status` holds the lock for an instant, so a campaign asks more than once."""
+    for _ in range(20 if mode == fcntl.LOCK_EX else 1):
+        try:
+            fcntl.flock(folder, mode | fcntl.LOCK_NB)
+        except BlockingIOError:
+            time.sleep(0.01)
+        else:
+            return True
+    return False

@@ -1,0 +1,100 @@
+"""A worker: one VM, and the loop that picks an input and a stage for it."""
+
+import time
+from random import Random
+
+from kafl_fuzzer_horus.campaign.corpus import RUN_OVERHEAD, Corpus, Entry
+from kafl_fuzzer_horus.campaign.records import FINAL, Advanced, Imported, Tokens
+from kafl_fuzzer_horus.campaign.schedule import Schedule
+from kafl_fuzzer_horus.campaign.settings import Settings
+from kafl_fuzzer_horus.campaign.uplink import Uplink
+from kafl_fuzzer_horus.stages.executor import Executor
+from kafl_fuzzer_horus.stages.havoc import Havoc
+from kafl_fuzzer_horus.stages.redqueen import RedqueenStage
+from kafl_fuzzer_horus.stages.trim import trim
+
+# A round of havoc lasts about this much guest time, so slow inputs get fewer mutants.
+_ROUND_SECONDS = 0.01
+_MUTANTS_MIN = 8
+_SPLICE_SHARE = 0.25
+# Colouring is random, so Redqueen may still solve an input that has resisted this many rounds.
+_REDQUEEN_AGAIN_AT = {4**power for power in range(3, 16)}
+_KICKSTART_INPUTS = 16
+_IDLE_SECONDS = 0.005
+
+
+class Worker:
+    def __init__(
+        self, settings: Settings, corpus: Corpus, uplink: Uplink, executor: Executor, random: Random
+    ) -> None:
+        self._settings = settings
+        self._corpus = corpus
+        self._uplink = uplink
+        self._executor = executor
+        self._random = random
+        self._schedule = Schedule(corpus, random, uplink.worker, settings.workers)
+        self._havoc = Havoc(executor, random.getrandbits(64), settings.dictionary)
+        self._havoc.learn(corpus.tokens)
+        self._redqueen = RedqueenStage(executor, random.getrandbits(64))
+        # Executions that havoc is owed: it gets as many as the one-off stages.
+        self._havoc_credit = 0
+
+    def step(self) -> None:
+        for record in self._uplink.news():
+            if isinstance(record, Tokens):
+                self._havoc.learn(record.tokens)
+        before = self._executor.execs
+        if (number := self._schedule.next_import()) is not None:
+            self._import(number)
+        elif not self._corpus.entries:
+            self._kickstart()
+        elif self._havoc_credit <= 0 and (entry := self._schedule.next_pending()):
+            self._first_visit(entry)
+            self._havoc_credit = self._executor.execs - before
+        else:
+            self._havoc_round(self._schedule.next_for_havoc())
+            self._havoc_credit -= self._executor.execs - before
+
+    def _begin(self, stage: str, entry: Entry | None) -> None:
+        self._uplink.stage, self._uplink.entry = stage, entry.id if entry else 0
+        self._executor.expect_runtime(entry.runtime if entry else None)
+
+    def _import(self, number: int) -> None:
+        self._begin("import", None)
+        self._executor.run(self._corpus.imports[number], "import")
+        self._uplink.share(Imported(number))
+
+    def _kickstart(self) -> None:
+        """With no usable seed, start from made-up inputs."""
+        self._begin("kickstart", None)
+        size = min(self._settings.kickstart, self._executor.max_input)
+        if self._corpus.imports or self._uplink.has_found_coverage or not size:
+            self._uplink.allowance()
+            time.sleep(_IDLE_SECONDS)
+            return
+        sizes = [size, *(self._random.randint(1, size) for _ in range(_KICKSTART_INPUTS))]
+        for data in [*map(self._random.randbytes, sizes), bytes(size)]:
+            self._executor.run(data, "kickstart")
+            if self._uplink.has_found_coverage:
+                break
+
+    def _first_visit(self, entry: Entry) -> None:
+        self._begin("initial", entry)
+        data = entry.data if entry.starved else trim(self._executor, entry.data, entry.path)
+        self._solve(entry, data)
+        self._uplink.share(Advanced(entry.id, FINAL, data if data != entry.data else None))
+
+    def _solve(self, entry: Entry, data: bytes) -> None:
+        if self._settings.redqueen:
+            self._begin("redqueen", entry)
+            if tokens := self._havoc.learn(self._redqueen.run(data)):
+                self._uplink.share(Tokens(tokens))
+
+    def _havoc_round(self, entry: Entry) -> None:
+        entry.rounds += 1
+        if entry.rounds in _REDQUEEN_AGAIN_AT:
+            self._solve(entry, entry.data)
+        self._begin("havoc", entry)
+        count = max(int(_ROUND_SECONDS / (entry.runtime + RUN_OVERHEAD)), _MUTANTS_MIN)
+        partner = self._schedule.partner() if self._random.random() < _SPLICE_SHARE else entry
+        self._havoc.run(entry.data, count, b"" if partner is entry else partner.data)

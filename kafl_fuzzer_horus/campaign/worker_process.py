@@ -1,0 +1,101 @@
+"""The process that a worker runs in, and the manager's handle on it."""
+
+import multiprocessing
+import os
+import signal
+import time
+from random import Random
+
+from kafl_fuzzer_horus.campaign.corpus import Corpus
+from kafl_fuzzer_horus.campaign.log import Log
+from kafl_fuzzer_horus.campaign.records import Counters, Failed, Heartbeat, Report, Shared
+from kafl_fuzzer_horus.campaign.settings import Settings
+from kafl_fuzzer_horus.campaign.uplink import Stop, Uplink
+from kafl_fuzzer_horus.campaign.worker import Worker
+from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.native import lib
+from kafl_fuzzer_horus.stages.executor import Executor
+from kafl_fuzzer_horus.vm.files import Snapshot
+from kafl_fuzzer_horus.vm.machine import Vm
+
+STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+
+_STOP_WAIT_SECONDS = 2
+
+
+class WorkerProcess:
+    """It is forked, so it starts with the manager's corpus and shares that memory."""
+
+    def __init__(
+        self,
+        number: int,
+        cpu: int,
+        execs: int | None,
+        settings: Settings,
+        corpus: Corpus,
+        shared: Log[Shared],
+        snapshot: Snapshot,
+    ) -> None:
+        self.number = number
+        self.reports: Log[Report] = Log(f"reports_{number}")
+        shared.skip_to_end()
+        self.last = Heartbeat(Counters(), "boot", 0, shared.offset)
+        self.last_heard = time.monotonic()
+        self.has_started = self.has_ended = False
+        uplink = Uplink(number, corpus, shared, self.reports, execs)
+        # A resumed campaign or a new worker must not repeat the mutants of an earlier one.
+        random = Random(f"{settings.random_seed} {number} {corpus.last_id} {shared.offset}")
+        manager = os.getpid()
+
+        def main() -> None:
+            if lib.horus_die_with(manager):
+                os.sched_setaffinity(0, {cpu})
+                self._work(settings, corpus, uplink, snapshot, random)
+
+        self._process = multiprocessing.get_context("fork").Process(target=main, daemon=True)
+        held = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+        try:
+            self._process.start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, held)
+
+    @property
+    def exit_status(self) -> int | None:
+        return self._process.exitcode
+
+    def ask_to_stop(self) -> None:
+        self._process.terminate()
+
+    def finish(self) -> None:
+        self._process.join(_STOP_WAIT_SECONDS)
+        self.kill()
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.join()
+
+    def _work(
+        self, settings: Settings, corpus: Corpus, uplink: Uplink, snapshot: Snapshot, random: Random
+    ) -> None:
+        for stop_signal in STOP_SIGNALS:
+            signal.signal(stop_signal, lambda *_: setattr(uplink, "must_stop", True))
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+        try:
+            with Vm(
+                settings.vm,
+                worker_id=self.number,
+                snapshot=snapshot,
+                workdir=settings.workdir,
+                listener=uplink,
+            ) as vm:
+                executor = Executor(vm, uplink, settings.soft_timeout)
+                worker = Worker(settings, corpus, uplink, executor, random)
+                uplink.start(executor)
+                while True:
+                    worker.step()
+        except Stop:
+            pass
+        except (HorusError, OSError) as error:
+            self.reports.append(Failed(str(error), getattr(error, "__notes__", [])))
+        finally:
+            uplink.heartbeat()

@@ -1,0 +1,1 @@
+"""The `kafl` command: arguments and printing only."""

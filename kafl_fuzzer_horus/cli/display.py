@@ -1,0 +1,98 @@
+"""How a campaign looks in a terminal or a log, while it runs and afterwards."""
+
+import shlex
+import shutil
+import sys
+import time
+from collections import Counter
+from contextlib import suppress
+from datetime import timedelta
+from typing import Self
+
+from kafl_fuzzer_horus.campaign.manager import Spectator
+from kafl_fuzzer_horus.campaign.records import KINDS, Accepted
+from kafl_fuzzer_horus.campaign.status import Figures, Status
+from kafl_fuzzer_horus.campaign.workdir import WorkDir
+from kafl_fuzzer_horus.text import printable
+
+_LOG_LINE_SECONDS = 10
+_TITLES_SHOWN = 50
+_ERASE_LINE = "\r\x1b[K"
+
+
+def say(text: str) -> None:
+    print(printable(text), flush=True)
+
+
+def status_line(figures: Figures, rate: int) -> str:
+    findings = sum(figures.counts.get(kind, 0) for kind in KINDS[1:])
+    return (
+        f"{timedelta(seconds=round(figures.seconds))}  {figures.counters.execs:,} execs"
+        f"  {rate:,}/s  {figures.edges:,} edges  {figures.counts.get('regular', 0):,} inputs"
+        f"  {findings:,} finding{'s' * (findings != 1)}"
+    )
+
+
+class LiveStatus(Spectator):
+    """One line that is redrawn in a terminal, and repeated now and then elsewhere."""
+
+    def __init__(self, workdir: WorkDir) -> None:
+        self._workdir = workdir
+        self._is_terminal = sys.stdout.isatty()
+        self._next_line = time.monotonic() + _LOG_LINE_SECONDS
+        self._titles = 0
+
+    def __enter__(self) -> Self:
+        self._redraw("Booting the guest")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._redraw("")
+
+    def progress(self, figures: Figures) -> None:
+        rate = sum(worker.execs_per_sec for worker in figures.workers)
+        line = status_line(figures, rate or figures.execs_per_sec)
+        self._redraw(line)
+        if not self._is_terminal and time.monotonic() >= self._next_line:
+            self._next_line = time.monotonic() + _LOG_LINE_SECONDS
+            self._write(line + "\n")
+
+    def new_finding(self, finding: Accepted) -> None:
+        self._titles += 1
+        if self._titles <= _TITLES_SHOWN:
+            self._redraw("")
+            self._write(printable(f"Found ({finding.discovery.kind}): {finding.discovery.title}\n"))
+
+    def _redraw(self, line: str) -> None:
+        if self._is_terminal:
+            self._write(_ERASE_LINE + line[: shutil.get_terminal_size().columns - 1])
+
+    def _write(self, text: str) -> None:
+        # A terminal that has gone is no reason to lose the end of a campaign.
+        with suppress(OSError):
+            print(text, end="", flush=True)
+
+
+def print_status(workdir: WorkDir, status: Status) -> None:
+    figures, counters = status.figures, status.figures.counters
+    say(
+        f"{'Running' if status.running else 'Ended'}: {status_line(figures, figures.execs_per_sec)}"
+    )
+    if counters.restarts:
+        say(f"{counters.restarts:,} lost VMs or workers were replaced")
+    if counters.dropped:
+        say(
+            f"{counters.dropped:,} comparisons were dropped in {counters.traced:,} traced runs: "
+            "register a larger comparison buffer"
+        )
+    inputs = Counter((finding.kind, finding.title) for finding in status.findings)
+    firsts = {(finding.kind, finding.title): finding for finding in reversed(status.findings)}
+    for finding in sorted(firsts.values())[:_TITLES_SHOWN]:
+        others = inputs[finding.kind, finding.title] - 1
+        say(f"{finding.kind}: {finding.title}")
+        say(f"  input  {finding.input}" + f" (and {others} more)" * bool(others))
+        if finding.log:
+            say(f"  log    {finding.log}")
+    if len(firsts) > _TITLES_SHOWN:
+        command = shlex.join(["kafl", "status", "--json", "-w", str(workdir.path)])
+        say(f"... and {len(firsts) - _TITLES_SHOWN:,} more: {command}")

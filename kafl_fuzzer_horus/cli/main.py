@@ -1,0 +1,65 @@
+"""Finds the subcommand, and turns every expected failure into one message."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.text import printable
+
+# Each is a module of this package with add_parser(). Only the one in use is imported.
+_COMMANDS = [
+    "fuzz",
+    "status",
+    "install-agent",
+    "pack",
+]
+
+_EXAMPLE = "example:\n  kafl fuzz --horus --example planted -w work --abort-time 20s"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {printable(message)} (see {self.prog} --help)\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        args = _parser(words).parse_args(words)
+        status = int(args.run(args))
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except (HorusError, OSError) as error:
+        for line in [*getattr(error, "__notes__", []), f"kafl: error: {_describe(error)}"]:
+            print(printable(line), file=sys.stderr)
+        return 1
+    return status
+
+
+def _parser(words: list[str]) -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="kafl",
+        description="Horus, a snapshot fuzzer for kernels.",
+        epilog=_EXAMPLE,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        fromfile_prefix_chars="@",
+    )
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for command in words[:1] if words and words[0] in _COMMANDS else _COMMANDS:
+        import_module(f"{__package__}.{command.replace('-', '_')}").add_parser(subparsers)
+    return parser
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)

@@ -1,0 +1,146 @@
+"""The arguments that say which guest to run and how, and the VM that they come to."""
+
+import argparse
+import shlex
+from typing import NamedTuple
+
+from kafl_fuzzer_horus.cli.options import address_range, duration, path, size
+from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.install.portable_vm import portable_vm
+from kafl_fuzzer_horus.native import lib
+from kafl_fuzzer_horus.vm.config import DEFAULT_APPEND, MACHINES, VmConfig, check_kernel
+
+_PAGE = lib.HORUS_PAGE_SIZE
+_SLOTS = range(lib.NYX_RANGE_SLOTS)
+
+
+class Target(NamedTuple):
+    name: str
+    vm: VmConfig
+    seeds: list[bytes]
+
+
+def add_target_options(parser: argparse.ArgumentParser) -> None:
+    """Each `dest` is the key that kAFL's config files use."""
+    add = parser.add_argument_group("the guest").add_argument
+    add(
+        "--horus", action="store_true", help="use the guest's registered buffers; turns on Redqueen"
+    )
+    add(
+        "--example",
+        nargs="?",
+        const="",
+        metavar="NAME",
+        help="a bundled harness; alone, lists them",
+    )
+    add(
+        "--kernel", dest="qemu_kernel", type=path, metavar="FILE", help="a bzImage or multiboot ELF"
+    )
+    add("--initrd", dest="qemu_initrd", type=path, metavar="FILE", help="its initramfs")
+    add("--harness", metavar="NAME", help="the harness that the kernel's agent is to run")
+    add("--append", dest="qemu_append", metavar="TEXT", help=f"(default: {DEFAULT_APPEND})")
+    add("--sharedir", type=path, metavar="DIR", help="files that the guest may read")
+
+    add = parser.add_argument_group("the VM").add_argument
+    add("--machine", choices=MACHINES, help="(default: pc)")
+    add(
+        "-m",
+        "--memory",
+        dest="qemu_memory",
+        type=size(2, 1 << 19, bare_unit=1 << 20),
+        metavar="MIB",
+        help=f"guest RAM (default: {VmConfig.memory_mb})",
+    )
+    add(
+        "--payload-size",
+        type=size(_PAGE, lib.HORUS_REGION_BYTES_MAX),
+        default=VmConfig.payload_size,
+        metavar="BYTES",
+        help="of the guest's buffer, 4 more than the largest input (default: %(default)s)",
+    )
+    add(
+        "--bitmap-size",
+        type=size(_PAGE, 1 << 24),
+        default=VmConfig.bitmap_size,
+        metavar="BYTES",
+        help="of the coverage map (default: %(default)s)",
+    )
+    for slot in _SLOTS:
+        description = argparse.SUPPRESS if slot else "code to trace, in hex; also -ip1 to -ip3"
+        add(f"-ip{slot}", f"--ip{slot}", type=address_range, metavar="START-END", help=description)
+    add(
+        "-t",
+        "--t-hard",
+        dest="timeout_hard",
+        type=duration("s", high=255),
+        default=VmConfig.wall_timeout,
+        metavar="SECONDS",
+        help="the limit on one run, by the wall clock too (default: %(default)g)",
+    )
+    add(
+        "--boot-timeout",
+        type=duration("s"),
+        default=VmConfig.boot_timeout,
+        metavar="SECONDS",
+        help="the limit on the boot (default: %(default)g)",
+    )
+    add("--qemu-extra", default="", metavar="TEXT", help="more arguments for QEMU")
+
+
+def prepare_target(args: argparse.Namespace) -> Target:
+    """Checks the arguments first, and then builds what is missing."""
+    _check(args)
+    kernel, initrd, harness = args.qemu_kernel, args.qemu_initrd, args.harness
+    name, machine, memory_mb, seeds = str(kernel), VmConfig.machine, VmConfig.memory_mb, []
+    if args.example:
+        from kafl_fuzzer_horus.install.examples import prepare
+
+        example = prepare(args.example)
+        kernel, initrd, harness = kernel or example.kernel, example.initrd, example.harness
+        name, machine = f"the example {args.example}", "microvm"
+        memory_mb, seeds = example.memory_mb, example.seeds
+    config = VmConfig(
+        qemu=portable_vm(),
+        kernel=kernel,
+        initrd=initrd,
+        append=DEFAULT_APPEND if args.qemu_append is None else args.qemu_append,
+        harness=harness,
+        machine=args.machine or machine,
+        memory_mb=args.qemu_memory or memory_mb,
+        horus=args.horus,
+        payload_size=args.payload_size,
+        bitmap_size=args.bitmap_size,
+        sharedir=args.sharedir,
+        ip_ranges=[getattr(args, f"ip{slot}") for slot in _SLOTS],
+        extra=_words(args.qemu_extra),
+        wall_timeout=args.timeout_hard,
+        boot_timeout=args.boot_timeout,
+    )
+    return Target(name, config, seeds)
+
+
+def _check(args: argparse.Namespace) -> None:
+    if not (args.example or args.qemu_kernel):
+        raise HorusError("no target given: pass --example NAME or --kernel FILE")
+    if args.example and (args.harness or args.qemu_initrd):
+        raise HorusError("an --example brings its own harness: drop --harness and --initrd")
+    if args.qemu_kernel:
+        check_kernel(args.qemu_kernel)
+    if args.qemu_initrd and not args.qemu_initrd.is_file():
+        raise HorusError(f"the initrd {args.qemu_initrd} is not a file")
+    if args.sharedir and not args.sharedir.is_dir():
+        raise HorusError(f"the sharedir {args.sharedir} is not a folder")
+    if args.harness is not None and len(args.harness.split()) != 1:
+        raise HorusError(f"--harness takes one name, not '{args.harness}'")
+    if args.payload_size % _PAGE:
+        raise HorusError(f"--payload-size {args.payload_size} is not a multiple of {_PAGE}")
+    if args.bitmap_size.bit_count() != 1:
+        raise HorusError(f"--bitmap-size {args.bitmap_size} is not a power of two")
+    _words(args.qemu_extra)
+
+
+def _words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise HorusError(f"--qemu-extra: {error}") from error

@@ -1,0 +1,125 @@
+"""Our files and hook lines for QEMU 10.0, which make it the portable VM."""
+
+from pathlib import Path
+
+from kafl_fuzzer_horus.install import SOURCES
+from kafl_fuzzer_horus.install.patching import END, START, Hook, Patch
+
+DEVICE_SET = "horus"
+
+_TRANSLATE = "target/i386/tcg/translate.c"
+_EMIT = "target/i386/tcg/emit.c.inc"
+_PAGE_WALK = "target/i386/tcg/system/excp_helper.c"
+_TOUCH_DEVICES = "    nyx_devices_touched = true;"
+_END_RUN = "    if (nyx_guest_stops_machine()) {\n        return;\n    }"
+
+_CALLS = [
+    Hook("system/vl.c", START, "    nyx_rewrite_command_line(&argc, &argv);", function="qemu_init"),
+    Hook(
+        "accel/tcg/tcg-accel-ops-rr.c",
+        r"int64_t cpu_budget = 0;",
+        "        if (nyx_vcpu_run(first_cpu)) {\n"
+        "            rr_wait_io_event();\n"
+        "            continue;\n"
+        "        }",
+        function="rr_cpu_thread_fn",
+    ),
+    *(
+        Hook("system/runstate.c", START, _END_RUN, function=f"qemu_system_{event}_request")
+        for event in ("reset", "shutdown", "suspend")
+    ),
+    Hook(
+        "accel/tcg/cputlb.c",
+        END,
+        "    nyx_ram_written(ram_addr, size);",
+        function="notdirty_write",
+    ),
+    Hook(
+        "accel/tcg/tb-maint.c",
+        START,
+        "    nyx_code_translated(tb_page_addr0(tb));\n    nyx_code_translated(tb_page_addr1(tb));",
+        function="tb_link_page",
+    ),
+    Hook(
+        "system/physmem.c",
+        END,
+        "    nyx_ram_written(addr, length);",
+        function="invalidate_and_set_dirty",
+    ),
+    Hook(
+        "system/memory.c",
+        END,
+        "    nyx_ram_written(memory_region_get_ram_addr(mr) + addr, size);",
+        function="memory_region_set_dirty",
+    ),
+    Hook("system/memory.c", START, _TOUCH_DEVICES, function="memory_region_dispatch_read"),
+    Hook("system/memory.c", START, _TOUCH_DEVICES, function="memory_region_dispatch_write"),
+    Hook("hw/i386/x86-cpu.c", START, _TOUCH_DEVICES, function="cpu_get_pic_interrupt"),
+    Hook(
+        _PAGE_WALK,
+        r"return true;",
+        "    nyx_page_table_read(inout->haddr);",
+        "before",
+        "ptw_translate",
+    ),
+    Hook(
+        _PAGE_WALK,
+        r"if \(set & ~old\) \{",
+        "        nyx_page_table_updated();",
+        function="ptw_setl",
+    ),
+    Hook("target/i386/helper.c", END, "    nyx_cr3_changed();", function="cpu_x86_update_cr3"),
+    Hook(
+        "util/qemu-timer.c",
+        END,
+        "QEMUTimer *nyx_first_timer(QEMUTimerList *list)\n{\n    return list->active_timers;\n}",
+    ),
+    Hook("migration/savevm.c", END, '#include "nyx/vmstate_list.c.inc"'),
+]
+
+_TRANSLATOR = [
+    Hook("target/i386/helper.h", END, '#include "nyx/helper.h.inc"'),
+    Hook(_TRANSLATE, r"\} DisasContext;", '#include "nyx/translate.h.inc"'),
+    Hook(_TRANSLATE, r'#include "decode-new.c.inc"', '#include "nyx/translate.c.inc"', "before"),
+    *(
+        Hook(
+            _TRANSLATE,
+            jump,
+            f"    nyx_gen_branch_edge(s, {taken});",
+            "before",
+            "gen_conditional_jump_labels",
+        )
+        for jump, taken in ((r"gen_jmp_rel_csize\(.*", "false"), (r"gen_jmp_rel\(.*", "true"))
+    ),
+    Hook(_TRANSLATE, START, "    nyx_gen_hypercall(s, decode);", function="gen_multi0F"),
+    Hook(_EMIT, START, "    nyx_gen_hypercall(s, decode);", function="gen_OUT"),
+    Hook(_EMIT, START, "    nyx_gen_indirect_edge(s);", function="gen_JMP_m"),
+    *(
+        Hook(_EMIT, START, "    nyx_gen_comparison(s, decode);", function=f"gen_{name}")
+        for name in ("ADD", "AND", "CALL", "CALL_m", "CMPS", "LEA", "SUB", "XOR")
+    ),
+]
+
+_BUILD = [
+    Hook("meson.build", r"subdir\('accel'\)", "subdir('nyx')"),
+    # Debian's tarball comes without the firmware blobs.
+    Hook("pc-bios/meson.build", START, "unpack_edk2_blobs = false"),
+]
+
+
+def qemu_patch() -> Patch:
+    sources = [
+        SOURCES / "agent/nyx_abi.h",
+        SOURCES / "agent/horus_abi.h",
+        *(SOURCES / "nyx-patches/core").iterdir(),
+        *(SOURCES / "nyx-patches/portable").iterdir(),
+    ]
+    files: dict[str, Path | bytes] = {f"nyx/{source.name}": source for source in sources}
+    files[f"configs/devices/x86_64-softmmu/{DEVICE_SET}.mak"] = files.pop("nyx/horus.mak")
+    units = sorted(source.name for source in sources if source.suffix == ".c")
+    files["nyx/meson.build"] = f"specific_ss.add(files({units}))\n".encode()
+    includes = [
+        Hook(path, r'#include "qemu/osdep.h"', '#include "nyx/hooks.h"')
+        for path in sorted({hook.path for hook in _CALLS})
+    ]
+    return Patch(files, [*includes, *_CALLS, *_TRANSLATOR, *_BUILD])

@@ -1,0 +1,31 @@
+"""Builds `kafl_fuzzer_horus.native._native`. setup.py runs it from the top of the source tree."""
+
+from pathlib import Path
+
+from cffi import FFI
+
+import cdef
+
+_OURS = Path("kafl_fuzzer_horus/native")
+_CORE = Path("nyx-patches/core")
+_HEADERS = ["horus_abi.h", "layout.h", "novelty.h", "batch.h"]
+_HEADERS += sorted(header.name for header in _OURS.glob("*.h") if header.name != "random.h")
+
+ffi = FFI()
+ffi.cdef(cdef.declarations(["nyx_abi.h"]))
+ffi.cdef(cdef.declarations(["nyx_aux.h"]), packed=True)
+ffi.cdef(cdef.declarations(_HEADERS))
+ffi.cdef("int munmap(void *, size_t);\n#define NYX_AUX_MAGIC ...")
+ffi.set_source(
+    "kafl_fuzzer_horus.native._native",
+    "".join(f'#include "{header}"\n' for header in ["sys/mman.h", *_HEADERS]),
+    sources=[
+        *sorted(map(str, _OURS.glob("*.c"))),
+        *(str(_CORE / name) for name in ("batch.c", "layout.c", "novelty.c")),
+    ],
+    depends=[
+        str(header) for folder in (_OURS, _CORE, Path("agent")) for header in folder.glob("*.h")
+    ],
+    include_dirs=cdef.INCLUDE_DIRS,
+    extra_compile_args=[*cdef.COMPILE_FLAGS, "-fvisibility=hidden"],
+)

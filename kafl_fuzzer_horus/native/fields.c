@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+#include "fields.h"
+
+/* Each width also takes the values of the narrower ones. */
+#define ONE_BYTE 0, 1, -1, 16, 32, 64, 100, 127, -128
+#define TWO_BYTES ONE_BYTE, 128, -129, 255, 256, 512, 1000, 1024, 4096, INT16_MAX, INT16_MIN
+#define FOUR_BYTES TWO_BYTES, 0x8000, 0xffff, 0x10000, 0x1000000, INT32_MAX, INT32_MIN
+#define EIGHT_BYTES FOUR_BYTES, 0x80000000, 0xffffffff, 0x100000000, INT64_MAX, INT64_MIN
+#define COUNT(...) (sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t))
+
+uint64_t horus_field_get(const uint8_t *field, uint32_t width, bool big_endian)
+{
+	uint64_t value = 0;
+
+	for (uint32_t i = 0; i < width; i++)
+		value = value << 8 | field[big_endian ? i : width - 1 - i];
+	return value;
+}
+
+void horus_field_set(uint8_t *field, uint32_t width, bool big_endian, uint64_t value)
+{
+	for (uint32_t i = 0; i < width; i++, value >>= 8)
+		field[big_endian ? width - 1 - i : i] = value;
+}
+
+uint32_t horus_boundary_count(uint32_t width)
+{
+	if (width <= 2)
+		return width == 1 ? COUNT(ONE_BYTE) : COUNT(TWO_BYTES);
+	return width <= 4 ? COUNT(FOUR_BYTES) : COUNT(EIGHT_BYTES);
+}
+
+uint64_t horus_boundary(uint32_t number)
+{
+	static const int64_t values[] = {EIGHT_BYTES};
+
+	return values[number];
+}

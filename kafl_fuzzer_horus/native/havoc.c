@@ -1,0 +1,209 @@
+/* SPDX-License-Identifier: MIT */
+#include "havoc.h"
+
+#include <string.h>
+
+#include "fields.h"
+#include "random.h"
+
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define ARITHMETIC_MAX 35
+
+struct mutant {
+	struct horus_havoc *havoc;
+	struct horus_bytes donor; /* the partner, or else the input itself */
+	uint8_t *data;
+	uint32_t size;
+};
+
+static uint32_t below(struct mutant *m, uint32_t limit)
+{
+	return random_below(&m->havoc->random, limit);
+}
+
+/* From 1 to `limit`, mostly short; 0 if `limit` is. */
+static uint32_t block_size(struct mutant *m, uint32_t limit)
+{
+	static const uint16_t scales[] = {2, 4, 8, 8, 16, 32, 128, 1024};
+	uint32_t scale = scales[below(m, 8)];
+
+	return limit ? 1 + below(m, MIN(scale, limit)) : 0;
+}
+
+static uint32_t room(const struct mutant *m)
+{
+	return m->havoc->max_size - m->size;
+}
+
+static uint8_t *open_gap(struct mutant *m, uint32_t offset, uint32_t size)
+{
+	memmove(m->data + offset + size, m->data + offset, m->size - offset);
+	m->size += size;
+	return m->data + offset;
+}
+
+static uint8_t *somewhere(struct mutant *m, uint32_t size)
+{
+	return m->data + below(m, m->size - size + 1);
+}
+
+static void fill(struct mutant *m, uint8_t *block, uint32_t size)
+{
+	uint32_t choice = below(m, 4);
+
+	if (choice < 2) {
+		memset(block, choice ? below(m, 256) : 0, size);
+		return;
+	}
+	for (uint32_t done = 0; done < size; done += 8)
+		horus_field_set(block + done, MIN(8, size - done), false,
+				random_word(&m->havoc->random));
+}
+
+static uint32_t field_width(struct mutant *m)
+{
+	static const uint8_t widths[] = {1, 1, 1, 2, 2, 4, 4, 8};
+	uint32_t width = widths[below(m, 8)];
+
+	return width <= m->size ? width : 1;
+}
+
+static void flip_bit(struct mutant *m)
+{
+	uint8_t *byte = somewhere(m, 1);
+
+	*byte ^= 1 << below(m, 8);
+}
+
+static void change_byte(struct mutant *m)
+{
+	uint8_t *byte = somewhere(m, 1);
+
+	*byte ^= 1 + below(m, 255);
+}
+
+static void add_to_field(struct mutant *m)
+{
+	uint32_t width = field_width(m);
+	uint8_t *field = somewhere(m, width);
+	bool big_endian = below(m, 2);
+	uint64_t step = 1 + below(m, ARITHMETIC_MAX);
+	uint64_t value = horus_field_get(field, width, big_endian);
+
+	horus_field_set(field, width, big_endian, below(m, 2) ? value + step : value - step);
+}
+
+static void set_boundary(struct mutant *m)
+{
+	uint32_t width = field_width(m);
+	uint8_t *field = somewhere(m, width);
+	uint64_t value = horus_boundary(below(m, horus_boundary_count(width)));
+
+	horus_field_set(field, width, below(m, 2), value);
+}
+
+static void delete_block(struct mutant *m)
+{
+	uint32_t size = block_size(m, m->size - 1);
+	uint8_t *block = somewhere(m, size);
+
+	m->size -= size;
+	memmove(block, block + size, m->data + m->size - block);
+}
+
+static void insert_block(struct mutant *m)
+{
+	uint32_t size = block_size(m, room(m));
+
+	fill(m, open_gap(m, below(m, m->size + 1), size), size);
+}
+
+static void overwrite_block(struct mutant *m)
+{
+	uint32_t size = block_size(m, m->size);
+
+	fill(m, somewhere(m, size), size);
+}
+
+/* Now and then by any amount, for targets that read far into their input. */
+static void grow(struct mutant *m)
+{
+	uint32_t far = below(m, 1u << below(m, 29));
+	uint32_t size = below(m, 32) || far > room(m) ? block_size(m, room(m)) : far;
+
+	fill(m, open_gap(m, m->size, size), size);
+}
+
+static void cut_tail(struct mutant *m)
+{
+	m->size -= block_size(m, m->size - 1);
+}
+
+/* Inserts `piece`, or writes it over other bytes and past the end if need be. */
+static void place(struct mutant *m, struct horus_bytes piece)
+{
+	uint32_t offset = below(m, m->size + 1);
+
+	if (below(m, 3) == 0 && piece.size <= room(m))
+		open_gap(m, offset, piece.size);
+	piece.size = MIN(piece.size, m->havoc->max_size - offset);
+	memcpy(m->data + offset, piece.data, piece.size);
+	if (offset + piece.size > m->size)
+		m->size = offset + piece.size;
+}
+
+static void copy_block(struct mutant *m)
+{
+	uint32_t size = block_size(m, m->donor.size);
+
+	place(m, (struct horus_bytes){m->donor.data + below(m, m->donor.size - size + 1), size});
+}
+
+static void place_token(struct mutant *m)
+{
+	if (m->havoc->token_count)
+		place(m, m->havoc->tokens[below(m, m->havoc->token_count)]);
+	else
+		change_byte(m);
+}
+
+/* The head stays, and the partner's tail follows from the same offset. */
+static void cross_over(struct mutant *m)
+{
+	uint32_t size = MIN(m->donor.size, m->havoc->max_size);
+	uint32_t offset = below(m, MIN(m->size, size));
+
+	memcpy(m->data + offset, m->donor.data + offset, size - offset);
+	m->size = size;
+}
+
+/* A mutation's weight is how often it is listed. */
+static void (*const mutations[])(struct mutant *m) = {
+	flip_bit,     flip_bit,	    change_byte,  change_byte,	change_byte,	 change_byte,
+	add_to_field, add_to_field, add_to_field, set_boundary, set_boundary,	 set_boundary,
+	delete_block, delete_block, insert_block, copy_block,	overwrite_block, copy_block,
+	place_token,  place_token,  grow,	  cut_tail,
+};
+
+void horus_havoc_fill(struct horus_havoc *havoc, HorusBatch *batch, struct horus_bytes input,
+		      struct horus_bytes partner, uint32_t count)
+{
+	uint32_t used = 0;
+
+	batch->next = batch->count = 0;
+	while (batch->count < MIN(count, HORUS_BATCH_INPUTS_MAX) &&
+	       havoc->batch_bytes - used >= havoc->max_size) {
+		struct mutant m = {havoc, partner.size ? partner : input, batch->data + used,
+				   MIN(input.size, havoc->max_size)};
+
+		memcpy(m.data, input.data, m.size);
+		if (!m.size)
+			m.data[m.size++] = 0;
+		if (partner.size && below(&m, 2))
+			cross_over(&m);
+		for (uint32_t left = 1 << below(&m, m.size < 64 ? 3 : 5); left; left--)
+			mutations[below(&m, sizeof(mutations) / sizeof(*mutations))](&m);
+		batch->inputs[batch->count++] = (HorusBatchInput){used, m.size, 0};
+		used += m.size;
+	}
+}

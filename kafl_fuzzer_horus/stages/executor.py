@@ -1,0 +1,165 @@
+"""Runs inputs on a VM for the stages, and reports each one that is worth keeping."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from kafl_fuzzer_horus.stages.target import Trace
+from kafl_fuzzer_horus.vm.coverage import Edges, Novelty, SeenMap
+from kafl_fuzzer_horus.vm.machine import Result, Vm, VmLost
+
+# Of all time, the share that may go into rerunning timeouts that look like known ones.
+_RERUN_SHARE = 0.05
+_RUNTIME_FACTOR = 1.2
+
+
+class Outcome(NamedTuple):
+    data: bytes
+    result: Result
+    edges: Edges
+    path: int
+    runtime: float  # guest time
+    message: bytes  # given with the crash
+    output: bytes  # printed by a run that did not end normally
+    method: str
+
+
+class Observer(Protocol):
+    def found(self, outcome: Outcome) -> None:
+        """Gets each crash and timeout, and each other input with new coverage."""
+
+    def is_new_timeout(self, edges: Edges) -> bool: ...
+
+    def allowance(self) -> int:
+        """How many more inputs may run. Raises to end the campaign."""
+
+
+class Executor:
+    """The `Target` of all stages. A lost VM is replaced without their noticing."""
+
+    def __init__(self, vm: Vm, observer: Observer, soft_timeout: float = 0.001) -> None:
+        self.vm = vm
+        self.max_input = vm.config.max_input
+        self.restarts = self.timeouts = self.traced = self.dropped = self.capped = 0
+        self._observer = observer
+        self._soft_timeout = soft_timeout
+        self._finished = 0
+        self._in_batch = False
+        self._slow = SeenMap(bytearray(vm.config.bitmap_size))
+        self._created = time.monotonic()
+        self._rerun_seconds = 0.0
+
+    @property
+    def execs(self) -> int:
+        return self._finished + (self.vm.batch.done if self._in_batch else 0)
+
+    def expect_runtime(self, seconds: float | None) -> None:
+        """Set the timeout for mutants of an input that ran this long; None lifts it to the cap."""
+        cap = self.vm.config.wall_timeout
+        soft = cap if seconds is None else self._soft_timeout + _RUNTIME_FACTOR * seconds
+        self.vm.timeout = min(soft, cap)
+
+    def run(self, data: bytes, method: str, *, traced: bool = False) -> int:
+        """Returns the path."""
+        self._observer.allowance()
+        result = self._run_alone(data, method, traced)
+        return 0 if result is None else self._judge(data, result, method, traced)
+
+    def trace(self, data: bytes, method: str) -> Trace:
+        restarts = self.restarts
+        path = self.run(data, method, traced=True)
+        if not path and self.restarts != restarts:
+            return Trace(0, memoryview(b""), 0, 0)
+        records, dropped, capped = self.vm.transport.comparisons()
+        self.traced += 1
+        self.dropped += dropped
+        self.capped += capped
+        return Trace(path, records, dropped, capped)
+
+    def run_batch(self, inputs: Sequence[bytes], method: str) -> list[int]:
+        paths: list[int] = []
+        while len(paths) < len(inputs):
+            self.vm.batch.fill(inputs[len(paths) :])
+            self.run_filled(method)
+            paths += self.vm.batch.paths()
+        return paths
+
+    def run_filled(self, method: str) -> None:
+        """Run what is in the VM's batch."""
+        batch = self.vm.batch
+        native = batch.native
+        native.count = min(native.count, self._observer.allowance())
+        self._in_batch = True
+        try:
+            while native.next < native.count:
+                try:
+                    result = self.vm.run_batch()
+                except VmLost:
+                    self._replace_vm()
+                    if native.next < native.count:
+                        native.next += 1
+                        self._finished -= 1
+                        native.inputs[native.next - 1].path = self.run(
+                            batch[native.next - 1], method
+                        )
+                    continue
+                if result is not None:
+                    last = native.next - 1
+                    native.inputs[last].path = self._judge(batch[last], result, method, False)
+        finally:
+            self._finished += native.next
+            self._in_batch = False
+
+    def _replace_vm(self) -> None:
+        self.restarts += 1
+        self.vm.start()
+
+    def _run_alone(self, data: bytes, method: str, traced: bool) -> Result | None:
+        """None if `data` takes down QEMU itself, twice: that is a finding too."""
+        self._finished += 1
+        for _ in range(2):
+            try:
+                return self.vm.run(data, traced=traced)
+            except VmLost as error:
+                cause, output = str(error).encode(), self.vm.output.text()
+                self._replace_vm()
+        self._observer.found(Outcome(data, Result.CRASH, Edges(b""), 0, 0, cause, output, method))
+        return None
+
+    def _judge(self, data: bytes, result: Result, method: str, traced: bool) -> int:
+        """Deal with the run that has just ended, and return its path."""
+        vm = self.vm
+        if result is Result.TIMEOUT and vm.timeout < vm.config.wall_timeout:
+            self.timeouts += 1
+            return self._rerun_at_cap(data, method, traced) if self._deserves_rerun() else 0
+        novelty, path = vm.coverage.check(vm.seen)
+        regular = result.kind == "regular"
+        if regular and not novelty:
+            return path
+        if not regular and not vm.output.is_exact and vm.reload:
+            return self.run(data, method)
+        edges = vm.coverage.edges()
+        if regular:
+            vm.seen.merge(edges)
+        output = b"" if regular else vm.output.text()
+        self._observer.found(
+            Outcome(data, result, edges, path, vm.runtime, vm.message, output, method)
+        )
+        return path if regular else 0
+
+    def _deserves_rerun(self) -> bool:
+        """A soft timeout may be a slow input, a hang, or a crash whose report takes long."""
+        edges = self.vm.coverage.edges()
+        unfamiliar = self._slow.merge(edges) != Novelty.NOTHING or self.vm.output.text()
+        if unfamiliar and self._observer.is_new_timeout(edges):
+            return True
+        return self._rerun_seconds < _RERUN_SHARE * (time.monotonic() - self._created)
+
+    def _rerun_at_cap(self, data: bytes, method: str, traced: bool) -> int:
+        timeout, started = self.vm.timeout, time.monotonic()
+        self.expect_runtime(None)
+        try:
+            return self.run(data, method, traced=traced)
+        finally:
+            self.vm.timeout = timeout
+            self._rerun_seconds += time.monotonic() - started

@@ -1,0 +1,48 @@
+"""Havoc and splicing: Python picks the inputs, and C makes and runs their mutants."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from kafl_fuzzer_horus.native import ffi, lib
+from kafl_fuzzer_horus.stages.executor import Executor
+
+TOKENS_MAX = 1 << 16
+
+_LEARNT_TOKENS_MAX = 1024
+
+
+class Havoc:
+    def __init__(self, executor: Executor, seed: int, dictionary: Iterable[bytes] = ()) -> None:
+        self._executor = executor
+        self._tokens = ffi.new("struct horus_bytes[]", TOKENS_MAX + _LEARNT_TOKENS_MAX)
+        self._native = ffi.new("struct horus_havoc *")
+        self._native.random = seed % 2**64
+        self._native.max_size = executor.max_input
+        self._native.batch_bytes = executor.vm.batch.capacity
+        self._native.tokens = self._tokens
+        # Holds the bytes that `_tokens` points to, in the same order.
+        self._known: dict[bytes, Any] = {}
+        self._token_limit = TOKENS_MAX
+        self.learn(dictionary)
+        self._token_limit = len(self._known) + _LEARNT_TOKENS_MAX
+
+    def learn(self, tokens: Iterable[bytes]) -> list[bytes]:
+        """Add to the dictionary, and return those that were added."""
+        added = []
+        for token in tokens:
+            if token and token not in self._known and len(self._known) < self._token_limit:
+                self._known[token] = piece = _c_bytes(token)
+                self._tokens[self._native.token_count] = piece
+                self._native.token_count += 1
+                added.append(token)
+        return added
+
+    def run(self, data: bytes, count: int, partner: bytes = b"") -> None:
+        """Run up to one batch of mutants."""
+        batch = self._executor.vm.batch.native
+        lib.horus_havoc_fill(self._native, batch, _c_bytes(data), _c_bytes(partner), count)
+        self._executor.run_filled("afl_splice" if partner else "afl_havoc")
+
+
+def _c_bytes(data: bytes) -> tuple[Any, int]:
+    return ffi.from_buffer("uint8_t[]", data), len(data)

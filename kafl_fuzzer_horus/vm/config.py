@@ -1,0 +1,102 @@
+"""What VM to run, and the Nyx command line that says so."""
+
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kafl_fuzzer_horus.errors import HorusError
+
+DEFAULT_APPEND = "nokaslr oops=panic panic=-1 nopti mitigations=off console=ttyS0"
+PAYLOAD_HEADER_BYTES = 4
+
+MACHINES = {
+    "pc": "kAFL64-v1",
+    "q35": "kAFL64-Q35",
+    "microvm": "microvm,acpi=off,pit=on,pic=on,rtc=on,isa-serial=off",
+}
+
+_MULTIBOOT_MAGIC = struct.pack("<I", 0x1BADB002)
+_MULTIBOOT_SEARCH_BYTES = 8192
+
+
+@dataclass(frozen=True)
+class VmConfig:
+    qemu: Path
+    kernel: Path | None = None
+    initrd: Path | None = None
+    append: str = DEFAULT_APPEND
+    harness: str | None = None
+    machine: str = "pc"
+    memory_mb: int = 256
+    horus: bool = True
+    payload_size: int = 128 * 1024
+    bitmap_size: int = 64 * 1024
+    sharedir: Path | None = None
+    # kAFL's -ip0 to -ip3, by slot. The guest may fill the others of slots 0 and 1.
+    ip_ranges: Sequence[tuple[int, int] | None] = ()
+    # If there are any, these replace all other ranges.
+    trace_ranges: Sequence[tuple[int, int]] = ()
+    extra: Sequence[str] = ()
+    wall_timeout: float = 4.0
+    boot_timeout: float = 60.0
+
+    @property
+    def max_input(self) -> int:
+        return self.payload_size - PAYLOAD_HEADER_BYTES
+
+    def linked_files(self) -> dict[str, Path]:
+        """The user's files, by the plain names under which the command line gives them."""
+        files = {"kernel": self.kernel, "initrd": self.initrd, "share": self.sharedir}
+        return {name: path.absolute() for name, path in files.items() if path}
+
+
+def check_kernel(kernel: Path) -> None:
+    if not kernel.is_file():
+        raise HorusError(
+            f"the kernel {kernel} {'is not a file' if kernel.exists() else 'does not exist'}"
+        )
+    with kernel.open("rb") as file:
+        head = file.read(_MULTIBOOT_SEARCH_BYTES)
+    if head[0x202:0x206] != b"HdrS" and _MULTIBOOT_MAGIC not in head:
+        raise HorusError(
+            f"{kernel} is not a kernel: pass a bzImage (arch/x86/boot/bzImage, not vmlinux) "
+            "or a multiboot ELF"
+        )
+
+
+def command_line(config: VmConfig, worker_id: int, socket_fd: int, load: bool) -> list[str]:
+    """For a VM whose current folder holds its files."""
+    device = [
+        "nyx,chardev=nyx_socket,workdir=.",
+        f"worker_id={worker_id}",
+        f"bitmap_size={config.bitmap_size}",
+        f"input_buffer_size={config.payload_size}",
+        f"wall_timeout_ms={round(config.wall_timeout * 1000)}",
+    ]
+    device += ["horus=on,batch=on"] * config.horus
+    device += ["sharedir=share"] * bool(config.sharedir)
+    device += ["ranges=ranges"] * bool(config.trace_ranges)
+    for slot, bounds in enumerate(config.ip_ranges):
+        if bounds:
+            device.append(f"ip{slot}_a={bounds[0]:#x},ip{slot}_b={bounds[1]:#x}")
+
+    options = [
+        ("-machine", MACHINES[config.machine]),
+        ("-cpu", "kAFL64-Hypervisor-v1"),
+        ("-m", str(config.memory_mb)),
+        ("-net", "none"),
+        ("-display", "none"),
+        ("-chardev", f"socket,id=nyx_socket,fd={socket_fd}"),
+        ("-device", ",".join(device)),
+        ("-chardev", "file,id=kafl_serial,path=serial,append=on"),
+        ("-device", "isa-serial,chardev=kafl_serial"),
+        ("-fast_vm_reload", f"path=snapshot/,load={'on' if load else 'off'}"),
+    ]
+    if config.kernel:
+        harness = f" horus.harness={config.harness}" if config.harness else ""
+        options += [("-kernel", "kernel"), ("-append", config.append + harness)]
+    if config.initrd:
+        options.append(("-initrd", "initrd"))
+    words = [word for option in options for word in option]
+    return [str(config.qemu), "-enable-kvm", "-no-reboot", *words, *config.extra]

@@ -1,0 +1,57 @@
+"""The files that a VM shares with its worker, all in memory."""
+
+import os
+import struct
+from pathlib import Path
+
+from kafl_fuzzer_horus.native import ffi, lib
+from kafl_fuzzer_horus.vm.config import VmConfig
+from kafl_fuzzer_horus.vm.memory_file import MemoryFile
+
+_BATCH_BYTES = 4 << 20
+
+
+class Snapshot:
+    """One VM fills it at its first input. Others, in any forked process, start from it."""
+
+    def __init__(self) -> None:
+        self.files = {
+            f"snapshot/fast_snapshot.{part}": MemoryFile(part)
+            for part in ("mem_dump", "qemu_state")
+        }
+        self._taken = MemoryFile("taken")
+
+    @property
+    def is_taken(self) -> bool:
+        return self._taken.size > 0
+
+    def mark_taken(self) -> None:
+        os.write(self._taken.fd, b"1")
+
+
+class VmFiles:
+    def __init__(self, config: VmConfig, worker_id: int, snapshot: Snapshot) -> None:
+        self.batch_bytes = _BATCH_BYTES + config.payload_size
+        self.named = dict(snapshot.files)
+
+        def add(name: str, size: int = 0) -> MemoryFile:
+            return self.named.setdefault(name.format(worker_id), MemoryFile(Path(name).name, size))
+
+        self.aux = add("aux_buffer_{}", ffi.sizeof("NyxAux"))
+        self.payload = add("payload_{}", config.payload_size)
+        self.bitmap = add("bitmap_{}", config.bitmap_size)
+        self.ijon = add("ijon_{}", lib.NYX_IJON_SIZE)
+        self.text_log = add("redqueen_workdir_{}/redqueen_results.txt")
+        self.ram = add("horus_ram_{}")
+        self.layout = add("horus_layout_{}", ffi.sizeof("HorusLayout"))
+        self.batch = add("horus_batch_{}", ffi.sizeof("HorusBatch") + self.batch_bytes)
+        self.seen = add("horus_seen_{}", config.bitmap_size)
+        self.serial = add("serial")
+        ranges = b"".join(struct.pack("<QQ", *bounds) for bounds in config.trace_ranges)
+        os.write(add("ranges").fd, ranges)
+
+    def link_into(self, folder: Path) -> None:
+        """Gives each the name under which a VM that inherits its descriptor looks for it."""
+        for name, file in self.named.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).symlink_to(file.path)

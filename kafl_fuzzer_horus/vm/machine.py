@@ -1,0 +1,222 @@
+"""A Nyx VM as its worker sees it: start it, run inputs, read what they did."""
+
+import time
+from enum import IntEnum
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.native import ffi, lib
+from kafl_fuzzer_horus.text import one_line, printable
+from kafl_fuzzer_horus.vm.batch import Batch
+from kafl_fuzzer_horus.vm.config import PAYLOAD_HEADER_BYTES, VmConfig
+from kafl_fuzzer_horus.vm.coverage import RunCoverage, SeenMap
+from kafl_fuzzer_horus.vm.files import Snapshot, VmFiles
+from kafl_fuzzer_horus.vm.output import GuestOutput, Listener
+from kafl_fuzzer_horus.vm.process import QemuProcess
+from kafl_fuzzer_horus.vm.transport import HorusTransport, TextTransport, Transport
+
+_FROZEN_AFTER_EXTRA_SECONDS = 3
+_CONTEXT_LINES = 15
+
+
+class Result(IntEnum):
+    SUCCESS = lib.NYX_RESULT_SUCCESS
+    CRASH = lib.NYX_RESULT_CRASH
+    TIMEOUT = lib.NYX_RESULT_TIMEOUT
+    SANITIZER = lib.NYX_RESULT_SANITIZER
+    STARVED = lib.NYX_RESULT_STARVED
+
+    @property
+    def kind(self) -> str:
+        """kAFL's name for it, and that of its folder in the corpus."""
+        return _KINDS.get(self, "regular")
+
+
+_KINDS = {Result.CRASH: "crash", Result.SANITIZER: "kasan", Result.TIMEOUT: "timeout"}
+
+
+class VmLost(HorusError):
+    """QEMU itself died or froze, as against its guest. `Vm.start` replaces it."""
+
+
+class Vm:
+    transport: Transport
+
+    def __init__(
+        self,
+        config: VmConfig,
+        *,
+        worker_id: int = 0,
+        snapshot: Snapshot | None = None,
+        workdir: Path | None = None,
+        listener: Listener | None = None,
+    ) -> None:
+        self.config = config
+        self._worker_id = worker_id
+        self._snapshot = snapshot or Snapshot()
+        self._workdir = workdir
+        self._listener = listener or Listener()
+        self._process: QemuProcess | None = None
+        self.files = files = VmFiles(config, worker_id, self._snapshot)
+        self.batch = Batch(files)
+        self.seen = SeenMap(files.seen.map)
+        self.output = GuestOutput(files.serial, self._listener)
+        self._aux = files.aux.pointer("NyxAux")
+        self._runner = runner = ffi.new("struct horus_runner *")
+        runner.aux, runner.batch = self._aux, self.batch.native
+        runner.seen = files.seen.pointer("uint8_t")
+        runner.coverage.counters = files.bitmap.pointer("uint8_t")
+        runner.coverage.line_count = config.bitmap_size // lib.HORUS_LINE_SIZE
+        runner.vm_takes_batches = config.horus
+        self.coverage = RunCoverage(runner.coverage)
+        # Guest time, in seconds, after which a run counts as a timeout.
+        self.timeout = config.wall_timeout
+        self.reload = True
+        self._configured: tuple[float, bool, bool] | None = None
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, _: object, traceback: TracebackType | None
+    ) -> None:
+        self.close()
+
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid if self._process else None
+
+    def start(self) -> None:
+        """Boot the guest up to its first input, or load the snapshot if there is one."""
+        self.close()
+        load = self._snapshot.is_taken
+        self._process = QemuProcess(self.config, self.files, self._worker_id, load, self._workdir)
+        runner = self._runner
+        runner.socket = self._process.socket.fileno()
+        runner.vm_has_turn, runner.mid_run, runner.batch.active = True, False, False
+        self._aux.state, self._configured = lib.NYX_STATE_BOOTING, None
+        try:
+            self._boot(self._process)
+        except BaseException as error:
+            self.close()
+            if lines := printable(self.output.text()).strip().splitlines()[-_CONTEXT_LINES:]:
+                error.add_note("\n  ".join(["The guest's last output:", *lines]))
+            raise
+        self.output.start_run()
+        self._process.forget_names()
+        if not load:
+            self._snapshot.mark_taken()
+        self.transport = (HorusTransport if self.config.horus else TextTransport)(self.files)
+        runner.payload = ffi.cast("struct nyx_payload *", ffi.from_buffer(self.transport.payload))
+
+    def close(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process = None
+
+    def write_input(self, data: bytes) -> None:
+        if len(data) > self.config.max_input:
+            raise HorusError(
+                f"an input of {len(data)} bytes is over the limit of {self.config.max_input}: "
+                "raise --payload-size"
+            )
+        self._runner.payload.size = len(data)
+        self.transport.payload[PAYLOAD_HEADER_BYTES : PAYLOAD_HEADER_BYTES + len(data)] = data
+
+    def run(self, data: bytes, *, traced: bool = False) -> Result:
+        """After a traced run, `transport.comparisons()` gives its operands."""
+        self.write_input(data)
+        self._runner.batch.active = False
+        return self._resume(traced)
+
+    def run_batch(self) -> Result | None:
+        """Go on with the batch. Returns at its end, or with the result of a noteworthy input."""
+        batch = self._runner.batch
+        batch.active = True
+        result = self._resume(traced=False)
+        return result if batch.noteworthy else None
+
+    @property
+    def runtime(self) -> float:
+        """The last run's guest time, in seconds."""
+        return float(self._aux.runtime_sec + self._aux.runtime_usec / 1e6)
+
+    @property
+    def dirty_pages(self) -> int:
+        return int(self._aux.dirty_pages)
+
+    @property
+    def message(self) -> bytes:
+        """What the VM or its guest said with the last result."""
+        return bytes(ffi.buffer(self._aux.text, min(self._aux.text_length, lib.NYX_TEXT_MAX)))
+
+    def take_warnings(self) -> bytes:
+        return self._process.take_warnings() if self._process else b""
+
+    def _boot(self, process: QemuProcess) -> None:
+        limit = self.config.boot_timeout
+        deadline = time.monotonic() + limit
+        while True:
+            event = lib.horus_resume(self._runner)
+            if event == lib.HORUS_VM_GONE:
+                cause = process.cause_of_exit()
+                raise VmLost(
+                    f"QEMU did not start the guest: {cause}"
+                    if cause
+                    else "the guest reset or powered off before its agent asked for an input: "
+                    "check that it has an agent (`kafl install-agent`) and a harness"
+                )
+            if event == lib.HORUS_VM_STOPPED and not self._passed_on_text():
+                if self._aux.state == lib.NYX_STATE_FUZZING:
+                    break
+            self.output.collect_serial()
+            self._listener.waiting()
+            if time.monotonic() > deadline:
+                raise HorusError(
+                    f"the guest did not finish Nyx's handshake within the boot limit of {limit:g} s: "
+                    "check that it has an agent (`kafl install-agent`), or raise --boot-timeout"
+                )
+        header = (self._aux.magic, self._aux.version, self._aux.hash)
+        if header != (lib.NYX_AUX_MAGIC, lib.NYX_AUX_VERSION, lib.NYX_AUX_HASH):
+            raise HorusError(f"{self.config.qemu} speaks another version of Nyx's protocol")
+
+    def _passed_on_text(self) -> bool:
+        """Whether the VM stopped only to print. Raises if it aborted."""
+        if self._aux.result == lib.NYX_RESULT_ABORT:
+            raise HorusError(f"the VM stopped: {one_line(self.message) or 'the agent aborted'}")
+        if self._aux.result != lib.NYX_RESULT_PRINTF:
+            return False
+        self.output.add_print(self.message, self._runner.batch.next)
+        return True
+
+    def _configure(self, traced: bool) -> None:
+        wanted = (self.timeout, traced, self.reload)
+        if wanted != self._configured:
+            aux = self._aux
+            aux.timeout_sec, aux.timeout_usec = divmod(max(round(self.timeout * 1e6), 1), 10**6)
+            aux.redqueen_mode, aux.reload_mode, aux.changed = traced, self.reload, True
+            self._configured = wanted
+
+    def _resume(self, traced: bool) -> Result:
+        self._configure(traced)
+        self.output.start_run()
+        runner, batch = self._runner, self._runner.batch
+        first, progress, since = batch.next, -1, 0.0
+        while True:
+            event = lib.horus_resume(runner)
+            if event == lib.HORUS_VM_STOPPED and not self._passed_on_text():
+                if batch.active:
+                    self.output.keep_only(batch.next - 1, alone=batch.next == first + 1)
+                return Result(self._aux.result)
+            if event == lib.HORUS_VM_GONE:
+                cause = self._process.cause_of_exit() if self._process else None
+                raise VmLost(f"QEMU exited: {cause or 'the guest stopped it'}")
+            self._listener.waiting()
+            now = time.monotonic()
+            if batch.next != progress:
+                progress, since = batch.next, now
+            elif now - since > self.config.wall_timeout + _FROZEN_AFTER_EXTRA_SECONDS:
+                raise VmLost("QEMU froze")

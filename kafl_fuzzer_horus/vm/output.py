@@ -1,0 +1,65 @@
+"""What the guest prints, through hypercalls and on its serial port."""
+
+from kafl_fuzzer_horus.vm.memory_file import MemoryFile
+
+# A report starts within the first, and a flood's last words are in the second.
+_HEAD_BYTES = 48 * 1024
+_TAIL_BYTES = 16 * 1024
+_SERIAL_BYTES = 1 << 20
+
+
+class Listener:
+    """Whoever uses a VM can override these."""
+
+    def printed(self, stream: str, text: bytes) -> None:
+        """`stream` is `hprintf` or `serial`."""
+
+    def waiting(self) -> None:
+        """Called at least ten times a second while the guest runs. It may raise."""
+
+
+class GuestOutput:
+    """Passes all output to the listener, and keeps that of the last run."""
+
+    def __init__(self, serial: MemoryFile, listener: Listener) -> None:
+        self._serial = serial
+        self._listener = listener
+        self._text = bytearray()
+        self._position = 0
+        # False if the serial output may hold that of earlier inputs in the batch.
+        self.is_exact = True
+
+    def start_run(self) -> None:
+        self.collect_serial()
+        self._text.clear()
+        self.is_exact = True
+
+    def add_print(self, text: bytes, position: int) -> None:
+        """`position` is that of the running input in its batch."""
+        self._drop_unless_from(position)
+        self._add("hprintf", text)
+
+    def keep_only(self, position: int, alone: bool) -> None:
+        """`alone` says that no other input ran since `start_run`."""
+        self._drop_unless_from(position)
+        self.is_exact = alone or not self._serial.size
+
+    def collect_serial(self) -> None:
+        if self._serial.size:
+            text = self._serial.tail(_SERIAL_BYTES)
+            self._serial.clear()
+            self._add("serial", text)
+
+    def text(self) -> bytes:
+        self.collect_serial()
+        return bytes(self._text)
+
+    def _drop_unless_from(self, position: int) -> None:
+        if position != self._position:
+            self._text.clear()
+            self._position = position
+
+    def _add(self, stream: str, text: bytes) -> None:
+        self._listener.printed(stream, text)
+        self._text += text
+        del self._text[_HEAD_BYTES:-_TAIL_BYTES]

@@ -1,0 +1,53 @@
+"""The two ways in which inputs reach the guest and comparisons come back."""
+
+import shutil
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from kafl_fuzzer_horus.native import ffi
+from kafl_fuzzer_horus.vm.files import VmFiles
+from kafl_fuzzer_horus.vm.guest_memory import GuestMemory, RegionKind
+from kafl_fuzzer_horus.vm.memory_file import MemoryFile
+from kafl_fuzzer_horus.vm.text_log import parse_text_log
+
+
+class Comparisons(NamedTuple):
+    records: memoryview  # untrusted, and valid only until the next run
+    dropped: int
+    capped: int
+
+
+class Transport(Protocol):
+    payload: memoryview  # the guest's buffer: size, then data
+
+    def comparisons(self) -> Comparisons:
+        """Those of the last run, which must have been traced."""
+
+
+class HorusTransport:
+    """Both are in guest RAM."""
+
+    def __init__(self, files: VmFiles) -> None:
+        layout = files.layout.pointer("HorusLayout")
+        self.memory = GuestMemory(files.ram.fd, layout)
+        self.payload = self.memory.chunk_view(self.memory.chunk(RegionKind.PAYLOAD))
+        buffer = self.memory.chunk_view(self.memory.chunk(RegionKind.COMPARISONS))
+        self._records = buffer[ffi.sizeof("struct horus_cmp_header") :]
+        self._counts = layout.comparisons
+
+    def comparisons(self) -> Comparisons:
+        counts = self._counts
+        return Comparisons(self._records[: counts.bytes], counts.dropped, counts.capped)
+
+
+class TextTransport:
+    """Plain Nyx, used as kAFL uses it: the log is copied, read and parsed line by line."""
+
+    def __init__(self, files: VmFiles) -> None:
+        self.payload = memoryview(files.payload.map)
+        self._log = files.text_log
+        self._copy = MemoryFile("redqueen_result")
+
+    def comparisons(self) -> Comparisons:
+        shutil.copyfile(self._log.path, self._copy.path)
+        return Comparisons(parse_text_log(Path(self._copy.path).read_bytes()), 0, 0)

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR MIT */
+/*
+ * A batch of inputs, in the file horus_batch_N. A VM that takes batches runs
+ * through one by itself; with any other VM the worker makes the same calls.
+ */
+#ifndef HORUS_BATCH_H
+#define HORUS_BATCH_H
+
+#include <stdbool.h>
+
+#include "novelty.h"
+#include "nyx_aux.h"
+
+enum {
+    HORUS_BATCH_INPUTS_MAX = 1024
+};
+
+typedef struct HorusBatchInput {
+    uint32_t offset; /* in `data` */
+    uint32_t length;
+    uint64_t path; /* once run; 0 after a crash or a timeout */
+} HorusBatchInput;
+
+typedef struct HorusBatch {
+    /* Set by the worker. At 0 the VM runs what is in the payload buffer. */
+    uint32_t active;
+    uint32_t count;
+    uint32_t next;
+    /* Input `next` - 1 gave new coverage or did not end normally. */
+    uint32_t noteworthy;
+    HorusBatchInput inputs[HORUS_BATCH_INPUTS_MAX];
+    uint8_t data[];
+} HorusBatch;
+
+_Static_assert(sizeof(HorusBatch) == 16 + 16 * HORUS_BATCH_INPUTS_MAX,
+               "shared with the worker");
+
+/* Writes the next input into a payload buffer. */
+void horus_batch_deliver(const HorusBatch *batch, struct nyx_payload *payload);
+
+/* Notes how that input ran. True if the next one can follow at once. */
+bool horus_batch_settle(HorusBatch *batch, enum nyx_result result,
+                        const HorusCoverage *coverage, const uint8_t *seen);
+
+#endif

@@ -1,0 +1,222 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cmp_log.h"
+
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "mix.h"
+
+#define SEEN_SLOTS (2 * HORUS_CMP_RECORDS_MAX)
+#define SITE_SLOTS (1 << 16)
+#define RUN_MASK 0xffffull
+
+typedef struct horus_cmp_record Record;
+
+typedef struct SiteCount {
+    uint16_t run;
+    uint16_t count;
+} SiteCount;
+
+struct HorusCmpLog {
+    uint8_t *buffer;
+    size_t size;
+    int text_fd;
+    struct horus_cmp_header *counts;
+    /* Table entries carry the run that made them, so nothing needs clearing. */
+    uint16_t run;
+    uint32_t seen_count;
+    uint64_t seen[SEEN_SLOTS];
+    SiteCount sites[SITE_SLOTS];
+};
+
+static HorusCmpLog *create(uint8_t *buffer, size_t size, int text_fd,
+                           struct horus_cmp_header *counts)
+{
+    HorusCmpLog *log = calloc(1, sizeof(*log));
+
+    if (log) {
+        log->buffer = buffer;
+        log->size = size;
+        log->text_fd = text_fd;
+        log->counts = counts;
+        memset(counts, 0, sizeof(*counts));
+    }
+    return log;
+}
+
+HorusCmpLog *horus_cmp_log_binary(uint8_t *buffer, size_t size,
+                                  struct horus_cmp_header *counts)
+{
+    return create(buffer, size, -1, counts);
+}
+
+HorusCmpLog *horus_cmp_log_text(int fd, struct horus_cmp_header *counts)
+{
+    return create(NULL, 0, fd, counts);
+}
+
+void horus_cmp_log_free(HorusCmpLog *log)
+{
+    free(log);
+}
+
+void horus_cmp_log_finish(HorusCmpLog *log)
+{
+    if (log->buffer) {
+        memcpy(log->buffer, log->counts, sizeof(*log->counts));
+    }
+}
+
+void horus_cmp_log_erase(HorusCmpLog *log)
+{
+    if (log->buffer) {
+        memset(log->buffer + sizeof(*log->counts), 0, log->counts->bytes);
+    }
+    *log->counts = (struct horus_cmp_header){.magic = HORUS_CMP_MAGIC,
+                                             .version = HORUS_CMP_VERSION};
+    horus_cmp_log_finish(log);
+}
+
+void horus_cmp_log_start(HorusCmpLog *log)
+{
+    if (!log->buffer && ftruncate(log->text_fd, 0)) {
+        log->counts->dropped++;
+    }
+    log->seen_count = 0;
+    if (!++log->run) {
+        memset(log->seen, 0, sizeof(log->seen));
+        memset(log->sites, 0, sizeof(log->sites));
+        log->run = 1;
+    }
+}
+
+static uint64_t hash_bytes(uint64_t hash, const uint8_t *data, size_t length)
+{
+    uint64_t word;
+
+    for (; length >= sizeof(word);
+         data += sizeof(word), length -= sizeof(word)) {
+        memcpy(&word, data, sizeof(word));
+        hash = ((hash << 23 | hash >> 41) ^ word) * 0x9e3779b97f4a7c15ull;
+    }
+    word = 0;
+    memcpy(&word, data, length);
+    return horus_mix(hash ^ word);
+}
+
+/* True for a record that this run has not seen and that its site may log. */
+static bool admit(HorusCmpLog *log, uint64_t site_hash, uint64_t record_hash)
+{
+    uint64_t entry = (record_hash & ~RUN_MASK) | log->run;
+    size_t slot = (record_hash >> 16) % SEEN_SLOTS;
+    SiteCount *site = &log->sites[site_hash % SITE_SLOTS];
+
+    if (site->run != log->run) {
+        *site = (SiteCount){log->run, 0};
+    }
+    for (; (log->seen[slot] & RUN_MASK) == log->run;
+         slot = (slot + 1) % SEEN_SLOTS) {
+        if (log->seen[slot] == entry) {
+            return false;
+        }
+    }
+    if (site->count == HORUS_CMP_SITE_CAP) {
+        log->counts->capped++;
+        return false;
+    }
+    if (log->seen_count == HORUS_CMP_RECORDS_MAX) {
+        log->counts->dropped++;
+        return false;
+    }
+    log->seen[slot] = entry;
+    log->seen_count++;
+    site->count++;
+    return true;
+}
+
+static bool write_binary(HorusCmpLog *log, const Record *record,
+                         const uint8_t *left, const uint8_t *right)
+{
+    size_t used = sizeof(*log->counts) + log->counts->bytes;
+    size_t size = sizeof(*record);
+    uint8_t *out = log->buffer + used;
+
+    if (record->kind == HORUS_CMP_MEMORY) {
+        size += (record->left + record->right + HORUS_CMP_ALIGN - 1) &
+                -(uint64_t)HORUS_CMP_ALIGN;
+    }
+    if (size > log->size - used) {
+        return false;
+    }
+    memcpy(out, record, sizeof(*record));
+    if (record->kind == HORUS_CMP_MEMORY) {
+        /* The operands may themselves lie in the comparison buffer. */
+        memmove(out + sizeof(*record), left, record->left);
+        memmove(out + sizeof(*record) + record->left, right, record->right);
+    }
+    log->counts->bytes += size;
+    return true;
+}
+
+static char *format_operand(char *out, const uint8_t *data, size_t length)
+{
+    for (size_t i = 0; i < HORUS_CMP_TEXT_BYTES; i++) {
+        uint8_t byte = i < length ? data[i] : 0;
+
+        *out++ = "0123456789ABCDEF"[byte >> 4];
+        *out++ = "0123456789ABCDEF"[byte & 15];
+    }
+    return out;
+}
+
+static bool write_text(HorusCmpLog *log, const Record *record,
+                       const uint8_t *left, const uint8_t *right)
+{
+    char line[4 * HORUS_CMP_TEXT_BYTES + 64];
+    char *end = line;
+
+    if (record->kind == HORUS_CMP_MEMORY) {
+        end += sprintf(end, "%" PRIx64 "\t\tSTR 512\t", record->site);
+        end = format_operand(end, left, record->left);
+        *end++ = '-';
+        end = format_operand(end, right, record->right);
+        *end++ = '\n';
+    } else {
+        bool is_lea = record->kind == HORUS_CMP_LEA;
+        const char *type = record->kind == HORUS_CMP_SUBTRACT ? "SUB" : "CMP";
+        int digits = 2 * record->width;
+
+        end += sprintf(
+            end, "%" PRIx64 "\t\t %s %d\t%0*" PRIX64 "-%0*" PRIX64 "%s\n",
+            record->site, is_lea ? "LEA" : type, 8 * record->width, digits,
+            record->left, digits, record->right,
+            record->flags & HORUS_CMP_IMMEDIATE && !is_lea ? " IMM" : "");
+    }
+    return write(log->text_fd, line, end - line) == end - line;
+}
+
+void horus_cmp_log_add(HorusCmpLog *log, const Record *record,
+                       const uint8_t *left, const uint8_t *right)
+{
+    uint64_t site_hash = horus_mix(record->site);
+    uint64_t hash =
+        horus_mix(horus_mix(site_hash ^ record->left) ^ record->right);
+
+    if (record->kind == HORUS_CMP_MEMORY) {
+        hash = hash_bytes(hash + record->length_hint, left, record->left);
+        hash = hash_bytes(hash, right, record->right);
+    }
+    if (!admit(log, site_hash, hash)) {
+        return;
+    }
+    if (log->buffer ? write_binary(log, record, left, right)
+                    : write_text(log, record, left, right)) {
+        log->counts->count++;
+    } else {
+        log->counts->dropped++;
+    }
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the hook lines in QEMU's own files call. */
+#ifndef NYX_HOOKS_H
+#define NYX_HOOKS_H
+
+struct QEMUTimerList;
+
+/* Turns the options that only QEMU-Nyx knows into ones that QEMU knows. */
+void nyx_rewrite_command_line(int *argc, char ***argv);
+
+/* Runs the CPU until QEMU needs it. False if there is no Nyx device. */
+bool nyx_vcpu_run(CPUState *cpu);
+
+/* The guest asks for a reset, power-off or sleep. True if that ends a run. */
+bool nyx_guest_stops_machine(void);
+
+void nyx_ram_written(uint64_t ram_address, uint64_t length);
+void nyx_code_translated(uint64_t ram_address);
+void nyx_page_table_read(const void *entry);
+void nyx_page_table_updated(void);
+void nyx_cr3_changed(void);
+
+/* Set by whatever can change a device, and cleared by a restore. */
+extern bool nyx_devices_touched;
+
+/* Defined by hook lines, for lists that QEMU keeps private. */
+QEMUTimer *nyx_first_timer(struct QEMUTimerList *list);
+void nyx_for_each_vmstate(void (*visit)(const VMStateDescription *vmsd,
+                                        void *object, void *state),
+                          void *state);
+
+#endif

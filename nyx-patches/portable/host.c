@@ -1,0 +1,182 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The link to the worker: the control socket and the files that both map. */
+#include "qemu/osdep.h"
+
+#include "chardev/char-socket.h"
+#include "qapi/error.h"
+#include "qemu/error-report.h"
+#include "qemu/main-loop.h"
+#include "qemu/timer.h"
+
+#include "nyx.h"
+
+/* Opens the worker's file `name`_N, and grows it to `size` if it is smaller. */
+static int open_shared(NyxState *s, const char *name, off_t size, Error **errp)
+{
+    g_autofree char *path = g_strdup_printf("%s/%s_%u", s->options.workdir,
+                                            name, s->options.worker_id);
+    int fd;
+
+    if (*errp) {
+        return -1;
+    }
+    fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0 || (lseek(fd, 0, SEEK_END) < size && ftruncate(fd, size))) {
+        error_setg_file_open(errp, errno, path);
+        return -1;
+    }
+    return fd;
+}
+
+static void *map_whole(int fd, Error **errp)
+{
+    void *view;
+
+    if (*errp) {
+        return NULL;
+    }
+    view = mmap(NULL, lseek(fd, 0, SEEK_END), PROT_READ | PROT_WRITE,
+                MAP_SHARED, fd, 0);
+    if (view == MAP_FAILED) {
+        error_setg_errno(errp, errno, "cannot map a file of the worker's");
+    }
+    return view;
+}
+
+static void *map_shared(NyxState *s, const char *name, off_t size, Error **errp)
+{
+    return map_whole(open_shared(s, name, size, errp), errp);
+}
+
+static void open_text_log(NyxState *s, Error **errp)
+{
+    g_autofree char *folder = g_strdup_printf(
+        "%s/redqueen_workdir_%u", s->options.workdir, s->options.worker_id);
+    g_autofree char *path = g_strconcat(folder, "/redqueen_results.txt", NULL);
+
+    g_mkdir_with_parents(folder, 0700);
+    s->host.text_log_fd =
+        open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    if (s->host.text_log_fd < 0 && !*errp) {
+        error_setg_file_open(errp, errno, path);
+    }
+}
+
+static void socket_event(void *opaque G_GNUC_UNUSED, QEMUChrEvent event)
+{
+    if (event == CHR_EVENT_CLOSED) {
+        _exit(EXIT_SUCCESS);
+    }
+}
+
+/* The CPU's thread uses the socket itself, which saves two thread switches. */
+static void take_socket(NyxState *s, Error **errp)
+{
+    CharBackend *backend = &s->options.chardev;
+    SocketChardev *chardev = (SocketChardev *)object_dynamic_cast(
+        OBJECT(qemu_chr_fe_get_driver(backend)), TYPE_CHARDEV_SOCKET);
+
+    if (!chardev) {
+        error_setg(errp, "chardev must be a socket");
+    } else if (chardev->sioc || !qemu_chr_fe_wait_connected(backend, errp)) {
+        qemu_chr_fe_set_handlers(backend, NULL, NULL, socket_event, NULL, s,
+                                 NULL, true);
+        s->host.socket = qemu_dup(chardev->sioc->fd);
+        g_unix_set_fd_nonblocking(s->host.socket, false, NULL);
+    }
+}
+
+void nyx_host_open(NyxState *s, Error **errp)
+{
+    const NyxOptions *options = &s->options;
+    NyxHost *host = &s->host;
+    int *fds = host->buffer_fds;
+
+    take_socket(s, errp);
+    fds[NYX_BUFFER_PAYLOAD] =
+        open_shared(s, "payload", options->payload_size, errp);
+    fds[NYX_BUFFER_BITMAP] =
+        open_shared(s, "bitmap", options->bitmap_size, errp);
+    fds[NYX_BUFFER_IJON] = open_shared(s, "ijon", NYX_IJON_SIZE, errp);
+    s->trace.coverage.counters = map_whole(fds[NYX_BUFFER_BITMAP], errp);
+    host->ijon = map_whole(fds[NYX_BUFFER_IJON], errp);
+    host->aux = map_shared(s, "aux_buffer", options->aux_size, errp);
+    if (options->horus) {
+        host->ram_fd = open_shared(s, "horus_ram", 0, errp);
+        host->layout = map_shared(s, "horus_layout", sizeof(HorusLayout), errp);
+    } else {
+        open_text_log(s, errp);
+    }
+    if (options->batch) {
+        host->batch = map_shared(s, "horus_batch", sizeof(HorusBatch), errp);
+        host->seen = map_shared(s, "horus_seen", options->bitmap_size, errp);
+    }
+    if (!*errp) {
+        *host->aux = (NyxAux){.magic = NYX_AUX_MAGIC,
+                              .version = NYX_AUX_VERSION,
+                              .hash = NYX_AUX_HASH};
+        host->reload = true;
+    }
+}
+
+void nyx_host_set_text(NyxState *s, const char *text)
+{
+    NyxAux *aux = s->host.aux;
+
+    aux->text_length = strnlen(text, NYX_TEXT_MAX);
+    memcpy(aux->text, text, aux->text_length);
+}
+
+/* False if the worker has gone, or wants the VM to. */
+static bool signal_and_wait(NyxHost *host)
+{
+    char byte = NYX_SIGNAL_TURN;
+
+    if (RETRY_ON_EINTR(send(host->socket, &byte, 1, MSG_NOSIGNAL)) != 1) {
+        return false;
+    }
+    do {
+        if (RETRY_ON_EINTR(recv(host->socket, &byte, 1, 0)) != 1) {
+            return false;
+        }
+    } while (byte != NYX_SIGNAL_TURN && byte != NYX_SIGNAL_EXIT);
+    return byte == NYX_SIGNAL_TURN;
+}
+
+void nyx_host_turn(NyxState *s, enum nyx_result result)
+{
+    NyxHost *host = &s->host;
+    NyxAux *aux = host->aux;
+
+    aux->result = result;
+    aux->exec_done = 1;
+    /* The main loop goes on serving signals and gdb meanwhile. */
+    bql_unlock();
+    if (!signal_and_wait(host) || result == NYX_RESULT_ABORT) {
+        _exit(result == NYX_RESULT_ABORT ? EXIT_FAILURE : EXIT_SUCCESS);
+    }
+    bql_lock();
+    aux->result = NYX_RESULT_SUCCESS;
+    aux->text_length = 0;
+    if (aux->changed) {
+        aux->changed = 0;
+        host->reload = aux->reload_mode;
+        host->redqueen = aux->redqueen_mode;
+        host->timeout_ns = aux->timeout_sec * NANOSECONDS_PER_SECOND +
+                           (int64_t)aux->timeout_usec * SCALE_US;
+    }
+}
+
+void nyx_abort(NyxState *s, const char *format, ...)
+{
+    char text[NYX_TEXT_MAX + 1];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    nyx_host_set_text(s, text);
+    s->run.active = false;
+    nyx_host_turn(s, NYX_RESULT_ABORT);
+    g_assert_not_reached();
+}

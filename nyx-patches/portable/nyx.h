@@ -1,0 +1,245 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The Nyx device's state, and what its files offer each other. */
+#ifndef NYX_H
+#define NYX_H
+
+#include "chardev/char-fe.h"
+#include "cpu.h"
+#include "exec/helper-proto.h"
+#include "hw/qdev-core.h"
+
+#include "batch.h"
+#include "cmp_log.h"
+#include "hooks.h"
+#include "nyx_aux.h"
+#include "registration.h"
+
+/* Spare compile flags, so that all three translations of a block stay cached.
+ */
+#define CF_NYX_EDGES 0x00080000
+#define CF_NYX_COMPARISONS 0x00100000
+
+#define NYX_PERSISTENT_PAGES_MAX 65536
+
+/* Buffers that plain Nyx shares, as region kinds in NyxSetup.buffers. */
+enum {
+    NYX_BUFFER_PAYLOAD = HORUS_REGION_PAYLOAD,
+    NYX_BUFFER_BITMAP,
+    NYX_BUFFER_IJON,
+    NYX_BUFFER_END,
+};
+
+typedef struct NyxOptions {
+    CharBackend chardev;
+    char *workdir;
+    char *sharedir;
+    char *snapshot_dir;
+    char *ranges_file;
+    bool load_snapshot;
+    bool horus;
+    bool batch;
+    bool dump_pt_trace;
+    bool edge_cb_trace;
+    uint32_t worker_id;
+    uint32_t bitmap_size;
+    uint32_t payload_size;
+    uint32_t aux_size;
+    uint32_t wall_timeout_ms;
+    uint64_t cow_primary_size;
+    uint64_t range_start[NYX_RANGE_SLOTS];
+    uint64_t range_end[NYX_RANGE_SLOTS];
+} NyxOptions;
+
+typedef struct NyxCr3Filter {
+    bool enabled;
+    uint64_t cr3;
+} NyxCr3Filter;
+
+/* What the guest declares before the snapshot. Plain data, saved with it. */
+typedef struct NyxSetup {
+    bool released;
+    bool host_config_read;
+    bool agent_config_set;
+    bool acquire_at_start;
+    struct nyx_agent_config agent;
+    NyxCr3Filter cr3_filter;
+    int64_t clock_ns;
+    struct horus_code_range ranges[NYX_RANGE_SLOTS];
+    uint32_t ignored_count;
+    uint32_t persistent_count;
+    struct horus_code_range ignored[HORUS_IGNORED_RANGES_MAX];
+    uint64_t persistent[NYX_PERSISTENT_PAGES_MAX];
+    HorusLayout buffers;
+    HorusLayout regions;
+} NyxSetup;
+
+/* The worker's end: its socket, and the files that it maps too. */
+typedef struct NyxHost {
+    int socket;
+    int buffer_fds[NYX_BUFFER_END];
+    int ram_fd;
+    int text_log_fd;
+    NyxAux *aux;
+    uint8_t *ijon;
+    HorusLayout *layout;
+    HorusBatch *batch;
+    uint8_t *seen;
+    bool reload;
+    bool redqueen;
+    int64_t timeout_ns;
+} NyxHost;
+
+typedef struct NyxInput {
+    const HorusLayout *layout;
+    const VirtualChunk *chunk;
+    struct nyx_payload *payload;
+    size_t used; /* from here on, only the guest can have written the payload */
+    bool was_executed;
+} NyxInput;
+
+typedef struct NyxTrace {
+    bool acquired;
+    bool has_acquired;
+    bool comparing;
+    NyxCr3Filter cr3_filter;
+    HorusCoverage coverage;
+    unsigned long *known_lines;
+    GArray *included;
+    GArray *ignored;
+    HorusCmpLog *log;
+    struct horus_cmp_header text_counts;
+    uint8_t *buffer; /* the guest's comparison buffer, with --horus */
+    size_t buffer_size;
+} NyxTrace;
+
+typedef struct NyxCall {
+    bool pending;
+    bool by_port;
+    uint64_t number;
+    uint64_t argument;
+} NyxCall;
+
+typedef struct NyxRun {
+    bool has_snapshot;
+    bool active;
+    bool must_restore;
+    bool acquire_after_restore;
+    bool machine_stopped;
+    bool overdue;
+    enum nyx_result release_result;
+    NyxCall call;
+    int64_t started_ns;
+    int64_t deadline_ns;
+    uint64_t serial;
+    /* The watchdog's: the run that it saw last, and when it first saw it. */
+    QEMUTimer *watchdog;
+    uint64_t watched_serial;
+    int64_t watched_since_ms;
+} NyxRun;
+
+typedef struct NyxFiles {
+    int dump_dir;
+    uint64_t dumped_bytes;
+    GHashTable *dumped_names;
+    char *share_root;
+    GHashTable *stream_offsets;
+} NyxFiles;
+
+typedef struct NyxState {
+    DeviceState parent;
+    NyxOptions options;
+    CPUState *cpu;
+    CPUX86State *env;
+    int snapshot_dir;
+    NyxHost host;
+    NyxInput input;
+    NyxTrace trace;
+    NyxRun run;
+    NyxFiles files;
+    struct NyxRam *ram;
+    struct NyxMachine *machine;
+    struct NyxDevices *devices;
+    NyxSetup *setup;
+} NyxState;
+
+/* The one device, or NULL. Only for hooks, which get no context from QEMU. */
+extern NyxState *nyx_device;
+
+/* host.c */
+void nyx_host_open(NyxState *s, Error **errp);
+void nyx_host_set_text(NyxState *s, const char *text);
+/* Reports `result`, and waits for the worker's answer. */
+void nyx_host_turn(NyxState *s, enum nyx_result result);
+G_NORETURN void nyx_abort(NyxState *s, const char *format, ...)
+    G_GNUC_PRINTF(2, 3);
+
+/* guest.c */
+HorusGuest nyx_guest(NyxState *s);
+uint64_t nyx_ram_address(uint64_t physical);
+
+/* hypercall.c */
+void nyx_serve_call(NyxState *s, const NyxCall *call);
+
+/* files.c */
+void nyx_files_open(NyxState *s, Error **errp);
+void nyx_files_dump(NyxState *s, const char *name,
+                    const struct nyx_dump_file *request);
+int64_t nyx_files_stream(NyxState *s, const char *name, const uint64_t *pages,
+                         uint64_t count);
+
+/* run.c */
+void nyx_run_init(NyxState *s);
+void nyx_run_acquire(NyxState *s);
+void nyx_run_release(NyxState *s, bool starved);
+void nyx_run_next(NyxState *s);
+void nyx_run_end(NyxState *s, enum nyx_result result);
+/* Acts on whatever made the CPU stop. True if there was something. */
+bool nyx_run_attend(NyxState *s);
+
+/* snapshot.c */
+void nyx_snapshot_open(NyxState *s, Error **errp);
+void nyx_snapshot_take(NyxState *s);
+void nyx_snapshot_load(NyxState *s);
+void nyx_snapshot_restore(NyxState *s);
+
+/* sharing.c */
+void nyx_sharing_prepare(NyxState *s);
+void nyx_sharing_map(NyxState *s);
+void nyx_input_ready(NyxState *s);
+void nyx_input_scrub_page(NyxState *s, uint32_t page);
+
+/* ram.c */
+void nyx_ram_init(NyxState *s);
+void nyx_ram_save(NyxState *s, int fd);
+void nyx_ram_adopt(NyxState *s, int fd);
+void nyx_ram_restore(NyxState *s);
+void nyx_ram_keep_page(NyxState *s, uint64_t physical);
+void nyx_ram_payload_page(NyxState *s, uint64_t physical, uint32_t page);
+void *nyx_ram_host_pointer(uint64_t physical);
+void nyx_ram_drop_code(uint64_t physical, uint64_t length);
+
+/* machine.c */
+void nyx_clock_set(int64_t now_ns);
+void nyx_clock_advance(int64_t ns);
+void nyx_machine_capture(NyxState *s);
+void nyx_machine_restore(NyxState *s);
+
+/* devices.c */
+GByteArray *nyx_devices_serialise(NyxState *s);
+void nyx_devices_adopt(NyxState *s, const uint8_t *data, size_t length);
+/* True if any device may have changed. */
+bool nyx_devices_restore(NyxState *s);
+
+/* trace.c */
+void nyx_trace_open(NyxState *s, Error **errp);
+void nyx_trace_configure(NyxState *s);
+void nyx_trace_begin_run(NyxState *s);
+void nyx_trace_end_run(NyxState *s);
+void nyx_trace_acquire(NyxState *s);
+void nyx_trace_release(NyxState *s);
+void nyx_trace_filter_cr3(NyxState *s, uint64_t cr3);
+bool nyx_trace_includes(NyxState *s, uint64_t pc);
+bool nyx_trace_ignores(NyxState *s, uint64_t pc);
+uint8_t *nyx_trace_counter(NyxState *s, uint64_t from, uint64_t to);
+
+#endif

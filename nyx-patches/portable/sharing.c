@@ -1,0 +1,208 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Backs the guest's buffers with the worker's files, and keeps one run's input
+ * from showing through the next one's.
+ */
+#include "qemu/osdep.h"
+
+#include "nyx.h"
+
+#define NYX_PAYLOAD_FILL 0xab
+
+static const VirtualChunk *registered(NyxState *s, uint32_t kind)
+{
+    return horus_first_chunk(&s->setup->regions, kind);
+}
+
+static void zero_chunk(NyxState *s, const VirtualChunk *chunk)
+{
+    const ContiguousArea *areas = &s->setup->regions.areas[chunk->first_area];
+
+    for (uint32_t i = 0; i < chunk->area_count; i++) {
+        address_space_set(s->cpu->as, areas[i].physical, 0, areas[i].length,
+                          MEMTXATTRS_UNSPECIFIED);
+    }
+}
+
+void nyx_sharing_prepare(NyxState *s)
+{
+    const VirtualChunk *comparisons = registered(s, HORUS_REGION_COMPARISONS);
+
+    if (!s->options.horus) {
+        if (!horus_first_chunk(&s->setup->buffers, NYX_BUFFER_PAYLOAD)) {
+            nyx_abort(s, "the agent never called GET_PAYLOAD; if it only "
+                         "registers its buffers, pass --horus");
+        }
+    } else if (!s->setup->regions.chunk_count) {
+        nyx_abort(s, "the guest registered nothing with Horus: drop --horus, "
+                     "or add the agent with `kafl install-agent`");
+    } else if (!comparisons || !registered(s, HORUS_REGION_PAYLOAD)) {
+        nyx_abort(s,
+                  "the guest registered no %s with Horus: register one, or "
+                  "drop --horus",
+                  comparisons ? "payload region" : "comparison buffer");
+    } else {
+        zero_chunk(s, comparisons);
+    }
+}
+
+/* `offset` is where the area goes in `fd`. With `keep`, so do its bytes. */
+static void back_with_file(NyxState *s, const ContiguousArea *area, int fd,
+                           off_t offset, bool keep)
+{
+    void *ram = nyx_ram_host_pointer(area->physical);
+
+    if ((keep &&
+         pwrite(fd, ram, area->length, offset) != (ssize_t)area->length) ||
+        mmap(ram, area->length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+             fd, offset) == MAP_FAILED) {
+        nyx_abort(s, "cannot share guest RAM: %s", strerror(errno));
+    }
+}
+
+static void exempt_from_restore(NyxState *s, const HorusLayout *layout,
+                                const VirtualChunk *chunk)
+{
+    const ContiguousArea *areas = &layout->areas[chunk->first_area];
+    uint32_t page = 0;
+
+    for (uint32_t i = 0; i < chunk->area_count; i++) {
+        for (uint64_t at = 0; at < areas[i].length; at += HORUS_PAGE_SIZE) {
+            if (chunk == s->input.chunk) {
+                nyx_ram_payload_page(s, areas[i].physical + at, page++);
+            } else {
+                nyx_ram_keep_page(s, areas[i].physical + at);
+            }
+        }
+    }
+}
+
+static void *checked_view(NyxState *s, int fd, const ContiguousArea *areas,
+                          uint32_t count)
+{
+    void *view = horus_map_areas(fd, areas, count);
+
+    if (!view) {
+        nyx_abort(s, "cannot map a shared buffer: %s", strerror(errno));
+    }
+    return view;
+}
+
+static void *region_view(NyxState *s, const VirtualChunk *chunk)
+{
+    return checked_view(s, s->host.ram_fd,
+                        &s->setup->regions.areas[chunk->first_area],
+                        chunk->area_count);
+}
+
+/* Plain Nyx: one file for each buffer, in the order of its virtual pages. */
+static void map_nyx_buffer(NyxState *s, const VirtualChunk *chunk)
+{
+    const HorusLayout *layout = &s->setup->buffers;
+    const ContiguousArea *areas = &layout->areas[chunk->first_area];
+    int fd = s->host.buffer_fds[chunk->region.kind];
+    off_t offset = 0;
+
+    for (uint32_t i = 0; i < chunk->area_count; offset += areas[i++].length) {
+        back_with_file(s, &areas[i], fd, offset, false);
+    }
+    if (chunk->region.kind == NYX_BUFFER_PAYLOAD) {
+        s->input = (NyxInput){
+            .layout = layout,
+            .chunk = chunk,
+            .payload = checked_view(s, fd, &(ContiguousArea){0, offset}, 1),
+            .used = offset,
+        };
+        memset(s->input.payload, NYX_PAYLOAD_FILL, offset);
+    }
+    exempt_from_restore(s, layout, chunk);
+}
+
+/* Horus: one sparse file for all regions, at their physical addresses. */
+static void map_horus_regions(NyxState *s)
+{
+    const HorusLayout *layout = &s->setup->regions;
+    const VirtualChunk *payload = registered(s, HORUS_REGION_PAYLOAD);
+    const VirtualChunk *comparisons = registered(s, HORUS_REGION_COMPARISONS);
+    uint64_t end = 0;
+
+    for (uint32_t i = 0; i < layout->area_count; i++) {
+        end = MAX(end, layout->areas[i].physical + layout->areas[i].length);
+    }
+    if (ftruncate(s->host.ram_fd, 0) || ftruncate(s->host.ram_fd, end)) {
+        nyx_abort(s, "cannot size the shared RAM file: %s", strerror(errno));
+    }
+    for (uint32_t i = 0; i < layout->chunk_count; i++) {
+        const VirtualChunk *chunk = &layout->chunks[i];
+        const ContiguousArea *areas = &layout->areas[chunk->first_area];
+
+        for (uint32_t j = 0; j < chunk->area_count; j++) {
+            back_with_file(s, &areas[j], s->host.ram_fd, areas[j].physical,
+                           chunk != payload && chunk != comparisons);
+        }
+    }
+    s->input = (NyxInput){
+        .layout = layout, .chunk = payload, .payload = region_view(s, payload)};
+    exempt_from_restore(s, layout, payload);
+    *s->host.layout = *layout;
+    s->trace.buffer = region_view(s, comparisons);
+    s->trace.buffer_size = comparisons->region.length;
+}
+
+void nyx_sharing_map(NyxState *s)
+{
+    const NyxSetup *setup = s->setup;
+
+    for (uint32_t i = 0; i < setup->persistent_count; i++) {
+        nyx_ram_keep_page(s, setup->persistent[i]);
+    }
+    for (uint32_t i = 0; i < setup->buffers.chunk_count; i++) {
+        const VirtualChunk *chunk = &setup->buffers.chunks[i];
+
+        if (!s->options.horus || chunk->region.kind != NYX_BUFFER_PAYLOAD) {
+            map_nyx_buffer(s, chunk);
+        }
+    }
+    if (s->options.horus) {
+        map_horus_regions(s);
+    }
+}
+
+/* The worker's write went past QEMU, which may hold code made from the page. */
+static void drop_translated_input(NyxState *s, uint64_t length)
+{
+    const ContiguousArea *area =
+        &s->input.layout->areas[s->input.chunk->first_area];
+
+    for (uint64_t step; length; length -= step, area++) {
+        step = MIN(length, area->length);
+        nyx_ram_drop_code(area->physical, step);
+    }
+}
+
+void nyx_input_ready(NyxState *s)
+{
+    NyxInput *input = &s->input;
+    size_t room = s->options.payload_size - sizeof(struct nyx_payload);
+    size_t used =
+        sizeof(struct nyx_payload) + MIN((uint32_t)input->payload->size, room);
+
+    if (used < input->used) {
+        memset((uint8_t *)input->payload + used, 0, input->used - used);
+    }
+    if (s->input.was_executed) {
+        drop_translated_input(s, input->chunk->region.length);
+        s->input.was_executed = false;
+    }
+    input->used = used;
+}
+
+void nyx_input_scrub_page(NyxState *s, uint32_t page)
+{
+    size_t end = (page + 1) * (size_t)HORUS_PAGE_SIZE;
+    size_t start = MAX(end - HORUS_PAGE_SIZE, s->input.used);
+
+    if (start < end) {
+        memset((uint8_t *)s->input.payload + start, 0, end - start);
+    }
+}

@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Decides what is traced and when, and owns the coverage map and the log. */
+#include "qemu/osdep.h"
+
+#include "qapi/error.h"
+#include "qemu/bitmap.h"
+
+#include "mix.h"
+#include "nyx.h"
+
+typedef struct horus_code_range CodeRange;
+
+static int by_start(const void *a, const void *b)
+{
+    uint64_t left = ((const CodeRange *)a)->start,
+             right = ((const CodeRange *)b)->start;
+
+    return (left > right) - (left < right);
+}
+
+/* Sorted and free of overlaps. */
+static GArray *range_set(const CodeRange *given, size_t count)
+{
+    g_autofree CodeRange *sorted = g_memdup2(given, count * sizeof(CodeRange));
+    GArray *set = g_array_new(false, false, sizeof(CodeRange));
+    CodeRange *last = NULL;
+
+    if (count) {
+        qsort(sorted, count, sizeof(CodeRange), by_start);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (last && sorted[i].start <= last->end) {
+            last->end = MAX(last->end, sorted[i].end);
+        } else if (sorted[i].end) {
+            g_array_append_val(set, sorted[i]);
+            last = &g_array_index(set, CodeRange, set->len - 1);
+        }
+    }
+    return set;
+}
+
+static int locate(const void *key, const void *element)
+{
+    uint64_t pc = *(const uint64_t *)key;
+    const CodeRange *range = element;
+
+    return pc < range->start ? -1 : pc >= range->end;
+}
+
+static bool holds(const GArray *set, uint64_t pc)
+{
+    return set->len &&
+           bsearch(&pc, set->data, set->len, sizeof(CodeRange), locate);
+}
+
+bool nyx_trace_ignores(NyxState *s, uint64_t pc)
+{
+    return holds(s->trace.ignored, pc);
+}
+
+bool nyx_trace_includes(NyxState *s, uint64_t pc)
+{
+    return (!s->trace.included->len || holds(s->trace.included, pc)) &&
+           !nyx_trace_ignores(s, pc);
+}
+
+void nyx_trace_open(NyxState *s, Error **errp)
+{
+    g_autofree char *ranges = NULL;
+    g_autoptr(GError) error = NULL;
+    size_t size;
+
+    if (!s->options.ranges_file) {
+        return;
+    }
+    if (g_file_get_contents(s->options.ranges_file, &ranges, &size, &error)) {
+        s->trace.included =
+            range_set((CodeRange *)ranges, size / sizeof(CodeRange));
+    } else {
+        error_setg(errp, "%s", error->message);
+    }
+}
+
+static bool guest_traces_itself(const NyxState *s)
+{
+    return s->setup->agent.tracing;
+}
+
+void nyx_trace_configure(NyxState *s)
+{
+    uint32_t lines = s->options.bitmap_size / HORUS_LINE_SIZE;
+    NyxTrace *trace = &s->trace;
+
+    if (!trace->included) {
+        trace->included = range_set(s->setup->ranges, NYX_RANGE_SLOTS);
+    }
+    trace->ignored = range_set(s->setup->ignored, s->setup->ignored_count);
+    trace->cr3_filter = s->setup->cr3_filter;
+    memset(trace->coverage.counters, 0, s->options.bitmap_size);
+    if (guest_traces_itself(s)) {
+        trace->coverage.line_count = lines;
+    } else {
+        trace->coverage.lines = g_new(uint32_t, lines);
+        trace->known_lines = bitmap_new(lines);
+    }
+    trace->log =
+        trace->buffer
+            ? horus_cmp_log_binary(trace->buffer, trace->buffer_size,
+                                   &s->host.layout->comparisons)
+            : horus_cmp_log_text(s->host.text_log_fd, &trace->text_counts);
+    if (!trace->log) {
+        nyx_abort(s, "no memory for the comparison log");
+    }
+}
+
+/* Notes the counter's line too, so that no run scans lines that no code hits.
+ */
+uint8_t *nyx_trace_counter(NyxState *s, uint64_t from, uint64_t to)
+{
+    HorusCoverage *coverage = &s->trace.coverage;
+    uint32_t index =
+        horus_mix(horus_mix(from) ^ to) & (s->options.bitmap_size - 1);
+    uint32_t line = index / HORUS_LINE_SIZE;
+
+    if (!test_bit(line, s->trace.known_lines)) {
+        set_bit(line, s->trace.known_lines);
+        coverage->lines[coverage->line_count++] = line;
+    }
+    return &coverage->counters[index];
+}
+
+void helper_nyx_indirect_edge(target_ulong from, target_ulong to)
+{
+    ++*nyx_trace_counter(nyx_device, from, to);
+}
+
+static void select_translation(NyxState *s)
+{
+    const NyxTrace *trace = &s->trace;
+    bool in_address_space =
+        !trace->cr3_filter.enabled ||
+        !((trace->cr3_filter.cr3 ^ s->env->cr[3]) & MAKE_64BIT_MASK(5, 47));
+
+    s->cpu->tcg_cflags &= ~(CF_NYX_EDGES | CF_NYX_COMPARISONS);
+    if (trace->acquired && in_address_space) {
+        s->cpu->tcg_cflags |= (guest_traces_itself(s) ? 0 : CF_NYX_EDGES) |
+                              (trace->comparing ? CF_NYX_COMPARISONS : 0);
+    }
+}
+
+void nyx_cr3_changed(void)
+{
+    if (nyx_device) {
+        select_translation(nyx_device);
+    }
+}
+
+void nyx_trace_filter_cr3(NyxState *s, uint64_t cr3)
+{
+    s->trace.cr3_filter = (NyxCr3Filter){true, cr3};
+    select_translation(s);
+}
+
+static void clear_maps(NyxState *s)
+{
+    horus_clear_coverage(&s->trace.coverage);
+    if (s->setup->agent.ijon_tracing) {
+        memset(s->host.ijon, 0, NYX_IJON_SIZE);
+    }
+}
+
+void nyx_trace_begin_run(NyxState *s)
+{
+    NyxTrace *trace = &s->trace;
+
+    trace->has_acquired = false;
+    trace->comparing = s->host.redqueen;
+    horus_cmp_log_erase(trace->log);
+    if (trace->comparing) {
+        horus_cmp_log_start(trace->log);
+    }
+}
+
+void nyx_trace_acquire(NyxState *s)
+{
+    clear_maps(s);
+    s->trace.acquired = s->trace.has_acquired = true;
+    select_translation(s);
+}
+
+void nyx_trace_release(NyxState *s)
+{
+    s->trace.acquired = false;
+    select_translation(s);
+}
+
+void nyx_trace_end_run(NyxState *s)
+{
+    nyx_trace_release(s);
+    if (!s->trace.has_acquired) {
+        clear_maps(s);
+    }
+    if (s->trace.comparing) {
+        horus_cmp_log_finish(s->trace.log);
+    }
+}

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The CPU's loop. It stands in for QEMU's round-robin loop, so that hypercalls,
+ * timers, idle time and the timeout all happen on one thread in one order.
+ */
+#include "qemu/osdep.h"
+
+#include "accel/tcg/tcg-accel-ops.h"
+#include "qemu/main-loop.h"
+#include "system/cpu-timers.h"
+#include "system/cpus.h"
+
+#include "nyx.h"
+
+static void execute(CPUState *cpu, int64_t ns)
+{
+    int64_t instructions = icount_round(MIN(ns, INT32_MAX));
+    int reason;
+
+    cpu->icount_budget = instructions;
+    cpu->neg.icount_decr.u16.low = MIN(instructions, UINT16_MAX);
+    cpu->icount_extra = instructions - cpu->neg.icount_decr.u16.low;
+    bql_unlock();
+    reason = tcg_cpu_exec(cpu);
+    icount_update(cpu);
+    cpu->icount_budget = cpu->icount_extra = cpu->neg.icount_decr.u16.low = 0;
+    bql_lock();
+    if (reason == EXCP_DEBUG) {
+        cpu_handle_guest_debug(cpu);
+    }
+}
+
+bool nyx_vcpu_run(CPUState *cpu)
+{
+    NyxState *s = nyx_device;
+
+    if (!s) {
+        return false;
+    }
+    current_cpu = cpu;
+    while (cpu_can_run(cpu) && cpu_work_list_empty(cpu)) {
+        int64_t to_timer, to_timeout;
+
+        if (nyx_run_attend(s)) {
+            continue;
+        }
+        to_timer =
+            qemu_clock_deadline_ns_all(QEMU_CLOCK_VIRTUAL, QEMU_TIMER_ATTR_ALL);
+        to_timeout =
+            s->run.deadline_ns == INT64_MAX
+                ? -1
+                : s->run.deadline_ns - qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+        if (!to_timer) {
+            nyx_devices_touched = true;
+            qemu_clock_notify(QEMU_CLOCK_VIRTUAL);
+            qemu_clock_run_timers(QEMU_CLOCK_VIRTUAL);
+            /* An idle guest must not keep the main loop from its lock. */
+            bql_unlock();
+            bql_lock();
+            continue;
+        }
+        to_timer = qemu_soonest_timeout(to_timer, to_timeout);
+        if (!cpu_thread_is_idle(cpu)) {
+            qatomic_set(&cpu->exit_request, 0);
+            execute(cpu, to_timer < 0 ? INT32_MAX : to_timer);
+        } else if (to_timer >= 0) {
+            nyx_clock_advance(to_timer);
+        } else {
+            break;
+        }
+    }
+    return true;
+}
