@@ -3,7 +3,9 @@
 import argparse
 import shlex
 from pathlib import Path
+from typing import Any
 
+from kafl_fuzzer_horus.cli.options import add_command
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.install import patching
 from kafl_fuzzer_horus.install.agent_module import build_module
@@ -11,11 +13,13 @@ from kafl_fuzzer_horus.install.agent_patch import agent_patch, harness_names
 from kafl_fuzzer_horus.install.kernel import build_kernel
 
 
-def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    parser = subparsers.add_parser(
+def add_parser(subparsers: Any) -> None:
+    parser = add_command(
+        subparsers,
         "install-agent",
-        help="put the agent into a Linux source tree",
-        description="Put the agent, its hooks and your harnesses into a Linux source tree.",
+        run,
+        "put the agent and your harnesses into a Linux source tree",
+        "kafl install-agent ~/linux --harness my_harness.c --build",
     )
     parser.add_argument(
         "tree", type=Path, metavar="TREE", help="the source; with --module, the kernel's headers"
@@ -52,7 +56,6 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         metavar="DIR",
         help="where to build (default: horus-build, or horus-module)",
     )
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -2,17 +2,20 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
+from kafl_fuzzer_horus.cli.options import add_command
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.install import initramfs
 
 
-def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    parser = subparsers.add_parser(
+def add_parser(subparsers: Any) -> None:
+    parser = add_command(
+        subparsers,
         "pack",
-        help="pack a user-space harness or modules into an initramfs",
-        description="Make an initramfs that loads the modules and then runs the program. "
-        "With no program, it starts the agent's own harness.",
+        run,
+        "pack a user-space harness, or modules, into an initramfs",
+        "kafl pack my_harness.c -o initrd.cpio",
     )
     parser.add_argument(
         "program", type=Path, nargs="?", metavar="PROGRAM", help="a static program, or one .c file"
@@ -31,7 +34,6 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
     parser.add_argument(
         "--include-dir", action="store_true", help="only print the folder of horus_user.h"
     )
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -40,10 +42,6 @@ def run(args: argparse.Namespace) -> int:
         return 0
     if not args.program and not args.module:
         raise HorusError("nothing to pack: name a program, or modules with --module")
-    archive = initramfs.pack(args.program, args.module)
-    try:
-        args.output.write_bytes(archive)
-    except OSError as error:
-        raise HorusError(f"cannot write {args.output}: {error.strerror}") from error
+    args.output.write_bytes(initramfs.pack(args.program, args.module))
     print(f"Wrote {args.output}. Give it to kafl fuzz with --initrd.")
     return 0

@@ -1,6 +1,8 @@
 """The arguments that say which guest to run and how, and the VM that they come to."""
 
 import argparse
+import posixpath
+import re
 import shlex
 from typing import NamedTuple
 
@@ -38,6 +40,13 @@ def add_target_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--initrd", dest="qemu_initrd", type=path, metavar="FILE", help="its initramfs")
     add("--harness", metavar="NAME", help="the harness that the kernel's agent is to run")
+    add(
+        "--trace-only",
+        type=_traced_name,
+        action="append",
+        metavar="NAME",
+        help="a source folder, source file or module for the agent to trace; repeatable",
+    )
     add("--append", dest="qemu_append", metavar="TEXT", help=f"(default: {DEFAULT_APPEND})")
     add("--sharedir", type=path, metavar="DIR", help="files that the guest may read")
 
@@ -103,7 +112,7 @@ def prepare_target(args: argparse.Namespace) -> Target:
         qemu=portable_vm(),
         kernel=kernel,
         initrd=initrd,
-        append=DEFAULT_APPEND if args.qemu_append is None else args.qemu_append,
+        append=_kernel_command_line(args),
         harness=harness,
         machine=args.machine or machine,
         memory_mb=args.qemu_memory or memory_mb,
@@ -137,6 +146,18 @@ def _check(args: argparse.Namespace) -> None:
     if args.bitmap_size.bit_count() != 1:
         raise HorusError(f"--bitmap-size {args.bitmap_size} is not a power of two")
     _words(args.qemu_extra)
+
+
+def _traced_name(text: str) -> str:
+    """As the agent knows it: lib/tlv for ./lib/tlv.c."""
+    if not re.fullmatch(r"[\w.+-][\w./+-]*", text, re.ASCII):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a module or a path such as fs/fat")
+    return re.sub(r"\.(c|ko)$", "", posixpath.normpath(text))
+
+
+def _kernel_command_line(args: argparse.Namespace) -> str:
+    append: str = DEFAULT_APPEND if args.qemu_append is None else args.qemu_append
+    return f"{append} horus.trace={','.join(args.trace_only)}" if args.trace_only else append
 
 
 def _words(text: str) -> list[str]:
