@@ -12,6 +12,7 @@ from kafl_fuzzer_horus.stages.executor import Executor
 from kafl_fuzzer_horus.stages.havoc import Havoc
 from kafl_fuzzer_horus.stages.redqueen import RedqueenStage
 from kafl_fuzzer_horus.stages.trim import trim
+from redqueen import Checksums
 
 # A round of havoc lasts about this much guest time, so slow inputs get fewer mutants.
 _ROUND_SECONDS = 0.01
@@ -36,6 +37,7 @@ class Worker:
         self._havoc = Havoc(executor, random.getrandbits(64), settings.dictionary)
         self._havoc.learn(corpus.tokens)
         self._redqueen = RedqueenStage(executor, random.getrandbits(64))
+        self._checksums: dict[int, Checksums] = {}  # by entry
         # Executions that havoc is owed: it gets as many as the one-off stages.
         self._havoc_credit = 0
 
@@ -97,4 +99,7 @@ class Worker:
         self._begin("havoc", entry)
         count = max(int(_ROUND_SECONDS / (entry.runtime + RUN_OVERHEAD)), _MUTANTS_MIN)
         partner = self._schedule.partner() if self._random.random() < _SPLICE_SHARE else entry
-        self._havoc.run(entry.data, count, b"" if partner is entry else partner.data)
+        if self._settings.redqueen and entry.id not in self._checksums:
+            self._checksums[entry.id] = self._redqueen.checksums(entry.data)
+        spliced = b"" if partner is entry else partner.data
+        self._havoc.run(entry.data, count, spliced, self._checksums.get(entry.id))

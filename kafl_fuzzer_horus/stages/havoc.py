@@ -5,6 +5,8 @@ from typing import Any
 
 from kafl_fuzzer_horus.native import ffi, lib
 from kafl_fuzzer_horus.stages.executor import Executor
+from kafl_fuzzer_horus.stages.repairing import RepairingTarget
+from redqueen import Checksums
 
 TOKENS_MAX = 1 << 16
 
@@ -37,11 +39,17 @@ class Havoc:
                 added.append(token)
         return added
 
-    def run(self, data: bytes, count: int, partner: bytes = b"") -> None:
-        """Run up to one batch of mutants."""
-        batch = self._executor.vm.batch.native
-        lib.horus_havoc_fill(self._native, batch, _c_bytes(data), _c_bytes(partner), count)
-        self._executor.run_filled("afl_splice" if partner else "afl_havoc")
+    def run(
+        self, data: bytes, count: int, partner: bytes = b"", checksums: Checksums | None = None
+    ) -> None:
+        """Run up to one batch of mutants. With `checksums`, each is traced and repaired."""
+        batch, method = self._executor.vm.batch, "afl_splice" if partner else "afl_havoc"
+        lib.horus_havoc_fill(self._native, batch.native, _c_bytes(data), _c_bytes(partner), count)
+        if checksums:
+            mutants = [batch[index] for index in range(len(batch))]
+            RepairingTarget(self._executor, checksums).run_batch(mutants, method)
+        else:
+            self._executor.run_filled(method)
 
 
 def _c_bytes(data: bytes) -> tuple[Any, int]:
