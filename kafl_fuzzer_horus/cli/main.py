@@ -15,6 +15,8 @@ from kafl_fuzzer_horus.text import printable
 _COMMANDS = [
     "fuzz",
     "status",
+    "debug",
+    "bench",
     "install-agent",
     "pack",
 ]
@@ -30,7 +32,7 @@ class _Parser(argparse.ArgumentParser):
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        args = _parser(words).parse_args(words)
+        args = _parse(words)
         status = int(args.run(args))
         sys.stdout.flush()
     except KeyboardInterrupt:
@@ -43,6 +45,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print(printable(line), file=sys.stderr)
         return 1
     return status
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    """Flags win over variables, those over config files, and those over a work directory's."""
+    parser = _parser(words)
+    args = parser.parse_args(words)
+    if "configure" not in args:
+        return args
+    args.configure(lambda: parser.parse_args(words))
+    return parser.parse_args(words)
 
 
 def _parser(words: list[str]) -> argparse.ArgumentParser:

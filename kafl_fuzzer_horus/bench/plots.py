@@ -1,0 +1,72 @@
+"""Pictures of the benchmarks' results."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from kafl_fuzzer_horus.bench.campaigns import SETUPS, Campaign
+from kafl_fuzzer_horus.bench.redqueen import MEASURES
+from kafl_fuzzer_horus.bench.rows import Row
+from kafl_fuzzer_horus.errors import HorusError
+
+try:
+    from matplotlib.backend_bases import FigureCanvasBase
+    from matplotlib.figure import Figure
+except ImportError as error:
+    raise HorusError("--plot needs matplotlib: pip install 'kafl-fuzzer-horus[plot]'") from error
+
+_CURVE_POINTS = 10
+
+
+def check_plot_file(file: Path) -> None:
+    """Before the benchmark, which is long."""
+    if file.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
+        raise HorusError(f"--plot {file}: the name must end in .png, .svg or .pdf")
+    if not file.parent.is_dir():
+        raise HorusError(f"--plot {file}: there is no folder {file.parent}")
+
+
+def plot_latency(rows: Sequence[Row], file: Path) -> None:
+    workloads = list(dict.fromkeys(row.workload for row in rows))
+    figure = Figure(figsize=(12, 1.6 + 0.3 * len(workloads)), layout="constrained")
+    for axes, measure in zip(figure.subplots(1, len(MEASURES), sharey=True), MEASURES, strict=True):
+        shown = [row for row in rows if row.measure == measure]
+        places = [workloads.index(row.workload) for row in shown]
+        for side, label, style in (("baseline", "text file", "sC1"), ("horus", "Horus", "oC2")):
+            spreads = [getattr(row, side) for row in shown]
+            below = [each.median - each.low for each in spreads]
+            above = [each.high - each.median for each in spreads]
+            medians = [each.median for each in spreads]
+            axes.errorbar(medians, places, xerr=[below, above], fmt=style, label=label, alpha=0.8)
+        axes.set(title=measure, xscale="log", xlabel="seconds", ylim=(len(workloads) - 0.5, -0.5))
+        axes.set_yticks(range(len(workloads)), workloads)
+        axes.tick_params(which="minor", labelbottom=False)
+        axes.grid(alpha=0.3)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=2)
+    figure.savefig(file)
+
+
+def plot_campaigns(example: str, campaigns: Sequence[Campaign], file: Path) -> None:
+    figure = Figure(figsize=(10, 3.8), layout="constrained")
+    edges_axes, rate_axes = figure.subplots(1, 2)
+    end = min(each.history[-1].seconds for each in campaigns)
+    times = np.linspace(0, max(end, 1), _CURVE_POINTS)
+    for setup in SETUPS:
+        runs = [each for each in campaigns if each.setup == setup]
+        edges = np.array([_sample(run, "edges", times)[1:] for run in runs])
+        rates = np.diff([_sample(run, "execs", times) for run in runs]) / times[1]
+        for axes, curves in ((edges_axes, edges), (rate_axes, rates)):
+            axes.plot(times[1:], np.median(curves, axis=0), label=setup)
+            axes.fill_between(times[1:], curves.min(axis=0), curves.max(axis=0), alpha=0.15)
+    edges_axes.set(xlabel="seconds", ylabel="edges")
+    rate_axes.set(xlabel="seconds", ylabel="executions/s", ylim=(0, None))
+    edges_axes.legend(loc="lower right")
+    figure.suptitle(f"{example}: median and range of {len(campaigns) // len(SETUPS)} runs")
+    figure.savefig(file)
+
+
+def _sample(run: Campaign, name: str, times: np.ndarray) -> np.ndarray:
+    seconds = [0, *(point.seconds for point in run.history)]
+    values = [0, *(getattr(point, name) for point in run.history)]
+    return np.asarray(np.interp(times, seconds, values))

@@ -1,0 +1,116 @@
+"""Redqueen's latency over Horus and over Nyx's text file. docs/redqueen.md gives the method."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from statistics import median
+from time import perf_counter
+
+from kafl_fuzzer_horus.bench.rows import Row, summarise
+from kafl_fuzzer_horus.bench.workloads import Workload
+from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.stages.redqueen import RedqueenStage
+from kafl_fuzzer_horus.stages.standalone import standalone_executor
+from kafl_fuzzer_horus.vm.machine import Vm
+from redqueen import Log
+
+MEASURES = ("retrieval", "traced_run", "stage", "payload")
+
+_PAYLOAD_REPEATS = 200  # one delivery is too short to time
+_TEXT_OPERAND_BYTES = 64
+
+
+@dataclass(frozen=True)
+class Report:
+    rows: list[Row]
+    tracing_cost: float  # Horus's traced run and retrieval, over its plain run
+
+
+class _Side:
+    """One transport, and the seconds that each measure took in each round."""
+
+    def __init__(self, vm: Vm, data: bytes) -> None:
+        self._vm = vm
+        self._data = data
+        self._stage = RedqueenStage(standalone_executor(vm, data), seed=0)
+        self.seconds: dict[str, list[float]] = defaultdict(list)
+
+    def operands(self) -> list[tuple[int, int | bytes, int | bytes]]:
+        """As much of each comparison as the text format can hold."""
+        self._vm.run(self._data, traced=True)
+        comparisons = self._vm.transport.comparisons()
+        if comparisons.dropped:
+            raise HorusError(
+                f"the guest's buffer had no room for {comparisons.dropped} comparisons"
+            )
+        return [
+            (each.site, _as_in_text(each.left), _as_in_text(each.right))
+            for each in Log(comparisons.records)
+        ]
+
+    def time_runs(self) -> None:
+        vm, data = self._vm, self._data
+        # Each timed run follows one of its kind: it pays for no switch of VM or of translation.
+        vm.run(data)
+        self._time("plain_run", lambda: vm.run(data))
+        vm.run(data, traced=True)
+        run = self._time("run_alone", lambda: vm.run(data, traced=True))
+        self.seconds["traced_run"].append(run + self._time("retrieval", vm.transport.comparisons))
+        self._time("payload", lambda: vm.write_input(data), _PAYLOAD_REPEATS)
+
+    def time_stage(self) -> None:
+        self._time("stage", lambda: self._stage.run(self._data))
+
+    def _time(self, measure: str, action: Callable[[], object], repeats: int = 1) -> float:
+        start = perf_counter()
+        for _ in range(repeats):
+            action()
+        seconds = (perf_counter() - start) / repeats
+        self.seconds[measure].append(seconds)
+        return seconds
+
+
+def measure(workload: Workload, rounds: int) -> Report:
+    with (
+        _one_core(),
+        Vm(replace(workload.vm, horus=False)) as text_vm,
+        Vm(replace(workload.vm, horus=True)) as horus_vm,
+    ):
+        sides = text, horus = _Side(text_vm, workload.data), _Side(horus_vm, workload.data)
+        operands = horus.operands()
+        if not operands or operands != text.operands():
+            raise HorusError(f"the transports did not give the same operands on {workload.name}")
+        actions = [_Side.time_runs, _Side.time_stage] if workload.with_stage else [_Side.time_runs]
+        for side in sides:
+            for action in actions:
+                action(side)
+            side.seconds.clear()  # that round warmed up
+        for action in actions:
+            for number in range(rounds):
+                for side in sides[:: -1 if number % 2 else 1]:
+                    action(side)
+    rows = [
+        summarise(workload.name, name, len(operands), text.seconds[name], horus.seconds[name])
+        for name in MEASURES
+        if name in horus.seconds
+    ]
+    return Report(rows, median(horus.seconds["traced_run"]) / median(horus.seconds["plain_run"]))
+
+
+def _as_in_text(operand: int | bytes) -> int | bytes:
+    if isinstance(operand, int):
+        return operand
+    return operand[:_TEXT_OPERAND_BYTES].ljust(_TEXT_OPERAND_BYTES, b"\0")
+
+
+@contextmanager
+def _one_core() -> Iterator[None]:
+    """As a worker and its VM share one."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(allowed)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)

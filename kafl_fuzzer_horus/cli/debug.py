@@ -1,0 +1,138 @@
+"""`kafl debug`."""
+
+import argparse
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from kafl_fuzzer_horus.cli.display import say
+from kafl_fuzzer_horus.cli.options import add_command, path
+from kafl_fuzzer_horus.cli.target import add_target_options, prepare_target
+from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.stages.redqueen import RedqueenStage
+from kafl_fuzzer_horus.stages.standalone import standalone_executor
+from kafl_fuzzer_horus.vm.machine import Vm
+from redqueen import Analysis, Candidate, Comparison, Encoding, Field, Log, analyse
+
+if TYPE_CHECKING:
+    from kafl_fuzzer_horus.triage.symbols import Symbols
+
+_CANDIDATES_MAX = 1 << 16
+_CANDIDATES_SHOWN = 4
+_BYTES_SHOWN = 32
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = add_command(
+        subparsers,
+        "debug",
+        run,
+        "show an input's comparisons and what Redqueen makes of them",
+        "kafl debug --action redqueen --horus --example x509 --input FILE",
+    )
+    add = parser.add_argument
+    add("--action", choices=["redqueen"], required=True, help="what to show")
+    add("--input", type=path, required=True, metavar="FILE", help="the input to run")
+    add("--symbols", type=path, metavar="ELF", help="(default: the kernel, or its vmlinux)")
+    add_target_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from kafl_fuzzer_horus.triage.symbols import Symbols, find_elf
+
+    if not args.input.is_file():
+        raise HorusError(f"the input {args.input} is not a file")
+    data = args.input.read_bytes()
+    config = prepare_target(args).vm
+    elf = args.symbols or (config.kernel and find_elf(config.kernel))
+    symbols = Symbols(elf) if elf else None
+    with Vm(config) as vm:
+        executor = standalone_executor(vm, data)
+        trace = executor.trace(data, "redq_trace")
+        inspection = RedqueenStage(executor, seed=0).inspect(data)
+    original = inspection.original
+    analysis = analyse(
+        original.sample,
+        inspection.reference.sample,
+        max_size=config.max_input,
+        max_candidates=_CANDIDATES_MAX,
+    )
+    for line in _comparison_lines(original.log, analysis, symbols):
+        say(line)
+    say(
+        f"{len(original.log):,} comparisons ({trace.dropped:,} dropped, {trace.capped:,} capped, "
+        f"{original.log.skipped:,} malformed), {len(analysis.candidates):,} candidates"
+    )
+    for checksum in inspection.checksums.members:
+        place = _offsets(checksum.offset, checksum.size)
+        say(f"{place} is a checksum, tested at {_site(checksum.site, symbols)}")
+    if len(original.data) > len(data):
+        say(f"The input was padded with zeros to {len(original.data)} bytes; its path is the same")
+    if not trace.path:
+        say("The input crashes or times out, so it was not coloured: the offsets are guesses")
+    if not symbols:
+        say("For names and instructions, pass --symbols with the kernel's vmlinux")
+    return 0
+
+
+def _comparison_lines(log: Log, analysis: Analysis, symbols: "Symbols | None") -> Iterator[str]:
+    candidates = defaultdict(list)
+    for candidate in analysis.candidates:
+        candidates[candidate.comparison].append(candidate)
+    puzzles = set(analysis.puzzles)
+    # Multiboot needs a 32-bit ELF file even of 64-bit code.
+    bits = 64 if any(each.width == 8 for each in log) else symbols.bits if symbols else 32
+    for index, comparison in enumerate(log):
+        instruction = symbols and symbols.instruction(comparison.site, bits)
+        yield f"{_site(comparison.site, symbols)}  {instruction or comparison.kind.name.lower()}"
+        yield f"    operands   {_operands(comparison)}"
+        if field := analysis.field(index):
+            yield f"    {_source(field)}"
+        elif index in puzzles:
+            yield "    depends on the input in no plain way: left to the bit solver"
+        yield from _candidate_lines(candidates[index])
+
+
+def _site(address: int, symbols: "Symbols | None") -> str:
+    name = symbols and symbols.name(address)
+    return f"{address:#x} {name}" if name else f"{address:#x}"
+
+
+def _operands(comparison: Comparison) -> str:
+    def show(operand: int | bytes) -> str:
+        if isinstance(operand, int):
+            return f"0x{operand:0{2 * comparison.width}x}"
+        return _bytes(operand[: comparison.length_hint] or b"".join(operand.partition(b"\0")[:2]))
+
+    return f"{show(comparison.left)}, {show(comparison.right)}"
+
+
+def _source(field: Field) -> str:
+    verb = "follows" if field.follows else "resembles"
+    return f"{verb:11}{_offsets(field.offset, field.size)}, {_encoding(field.encoding)}"
+
+
+def _candidate_lines(candidates: Sequence[Candidate]) -> Iterator[str]:
+    for each in candidates[:_CANDIDATES_SHOWN]:
+        if each.encoding == Encoding.INPUT_LENGTH:
+            edit = f"resize to {each.offset + len(each.inserted)} bytes"
+        else:
+            edit = f"{_offsets(each.offset, each.removed)} = {_bytes(each.inserted)}"
+        yield f"    candidate  {edit} ({each.rank.name.lower()})"
+    if len(candidates) > _CANDIDATES_SHOWN:
+        yield f"    and {len(candidates) - _CANDIDATES_SHOWN} more"
+
+
+def _offsets(offset: int, size: int) -> str:
+    return f"input[{offset}:{offset + size}]"
+
+
+def _encoding(encoding: Encoding) -> str:
+    return encoding.name.lower().replace("_", " ")
+
+
+def _bytes(data: bytes) -> str:
+    shown = data[:_BYTES_SHOWN]
+    text = shown.rstrip(b"\0").decode("latin1")
+    is_text = len(text) > 1 and text.isascii() and text.isprintable()
+    return (repr(shown)[1:] if is_text else shown.hex(" ")) + "..." * (shown != data)

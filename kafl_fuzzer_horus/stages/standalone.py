@@ -1,0 +1,27 @@
+"""Runs stages outside a campaign."""
+
+import sys
+
+from kafl_fuzzer_horus.stages.executor import Executor, Outcome
+from kafl_fuzzer_horus.vm.coverage import Edges
+from kafl_fuzzer_horus.vm.machine import Vm
+
+
+class _Unobserved:
+    def found(self, outcome: Outcome) -> None:
+        pass
+
+    def is_new_timeout(self, edges: Edges) -> bool:
+        return False
+
+    def allowance(self) -> int:
+        return sys.maxsize
+
+
+def standalone_executor(vm: Vm, data: bytes) -> Executor:
+    """It saves nothing, and has the timeout that a campaign would give mutants of `data`."""
+    executor = Executor(vm, _Unobserved())
+    executor.expect_runtime(None)
+    if executor.run(data, "import"):
+        executor.expect_runtime(vm.runtime)
+    return executor
