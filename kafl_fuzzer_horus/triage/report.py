@@ -5,29 +5,58 @@ import re
 from kafl_fuzzer_horus.text import one_line, printable
 
 _TITLE_LENGTH_MAX = 2686
-_FUNCTION = r"(?P<function>[A-Za-z_]\w*)(?:\.[\w.]+)?\+0x"
-_LOG_PREFIX = re.compile(r"^(?:<\d>)?(?:\[ *\d+\.\d+\])?(?:\[ *[TC]\d+\])? ?", re.MULTILINE)
-_FRAME = re.compile(rf"^(?:RIP: \w+:| +){_FUNCTION}", re.MULTILINE)
+_LOG_PREFIX = re.compile(r"^(?:<\d>)?(?:\[ *\d+\.\d+\](?:\[ *[TC]\d+\])? )?", re.MULTILINE)
 _ACCESS = re.compile(r"^(Read|Write) of size", re.MULTILINE)
-_REPORTING_CODE = re.compile(
-    r"_*(?:dump_stack|show_stack|panic|ubsan_|kasan_|asan_|print_report|print_address|warn|horus_"
-    r"|mem(?:cpy|move|set|cmp)$|str(?:len|cmp|ncmp|cpy)$|kfree$|kmem_cache_free|slab_free)"
-)
 
-# The first line of each kind of report, and its title. A title ends with " in FUNCTION".
-_HEADLINES = [
-    (re.compile(pattern, re.MULTILINE), title)
-    for pattern, title in [
+# A frame that the unwinder only guessed starts with "?", and does not match.
+_FUNCTION = r"([A-Za-z_]\w*)(?:\.[\w.]+)?\+0x"
+_NAMED_FUNCTION = re.compile(rf" {_FUNCTION}")
+_FAULTING_FUNCTION = re.compile(rf"^RIP: \w+:{_FUNCTION}", re.MULTILINE)
+_FRAME = re.compile(rf"^ +{_FUNCTION}", re.MULTILINE)
+
+# Code that notices a bug of its caller, which is the one to name.
+_BYSTANDER = re.compile(
+    r"""_*(?:
+        (?: dump_stack | show_stack | warn | ubsan_ | kasan_ | asan_ | fortify_ | horus_
+          | print_(?:report|address) | check_(?:region|memory_region|slab_allocation|object_size)
+          | k[mzc]alloc | kv[mzc]alloc | krealloc | kmemdup | kmem_cache_ | k?v?free(?:_|$)
+          | do_kmalloc | slab_(?:alloc|free) | alloc_(?:frozen_)?pages | v[mz]alloc
+          | list_(?:add|del)\w*_valid | refcount_
+          | lockdep_ | (?:rt_)?mutex_ | raw_(?:spin|read|write)_ | do_raw_
+          | (?:down|up)_(?:read|write) | might_ | schedule | msleep | copy_(?:from|to)_user
+          | (?:asm_)?exc_ | report_bug | handle_bug
+        ) .*
+      | mem(?:cpy|move|set|cmp|chr)(?:_erms|_orig)? | str(?:n?len|n?cmp|[nsl]?cpy|chr)
+    )""",
+    re.VERBOSE,
+)
+# All that a call trace shows above one of these is lockdep's own.
+_LOCKDEP_ENTRIES = {"lock_acquire", "lock_release"}
+
+
+def _headlines(*rules: tuple[str, str]) -> list[tuple[re.Pattern[str], str]]:
+    return [(re.compile(pattern, re.MULTILINE), template) for pattern, template in rules]
+
+
+# The first line of each kind of report, and its title. Within a group the earliest line counts.
+# The looser group is a fallback, because ordinary messages can look like its lines.
+_REPORTS = [
+    _headlines(
         (r"^BUG: KASAN: ([a-z-]+(?: or invalid-free)?)", r"KASAN: \1"),
         (r"^UBSAN: ([\w-]+) in ", r"UBSAN: \1"),
         (r"^BUG: (kernel NULL pointer dereference|unable to handle page fault)", r"BUG: \1"),
+        (r"^BUG: (scheduling while atomic|sleeping function called)", r"BUG: \1"),
+        (r"^BUG: (?:\w+ )?stack guard page was hit", "BUG: stack overflow"),
         (r"^(?:Oops: )?(general protection fault|divide error|invalid opcode)", r"\1"),
         (r"^kernel BUG at ", "kernel BUG"),
-        (r"^WARNING: CPU: ", "WARNING"),
-        (r"^(WARNING|BUG): ([A-Za-z][A-Za-z -]*[a-z])", r"\1: \2"),
-        (r"^Kernel panic - not syncing: (.*)", r"kernel panic: \1"),
-    ]
+        (r"^WARNING: (?:CPU: |\S.* at \S+.*, CPU#)", "WARNING"),
+        (r"^WARNING: (possible [a-z ]+) detected$", r"\1"),
+        (r"^WARNING: (suspicious RCU usage|inconsistent lock state)", r"\1"),
+        (r"^watchdog: BUG: soft lockup", "BUG: soft lockup"),
+    ),
+    _headlines((r"^(WARNING|BUG): ([A-Za-z][A-Za-z -]*[a-z])", r"\1: \2")),
 ]
+_PANIC = re.compile(r"^Kernel panic - not syncing: (.*)", re.MULTILINE)
 
 
 def title(kind: str, message: bytes, output: bytes) -> str:
@@ -40,14 +69,26 @@ def title(kind: str, message: bytes, output: bytes) -> str:
 
 def _kernel_title(log: bytes) -> str | None:
     text = _LOG_PREFIX.sub("", printable(log))
-    matches = [(match, title) for pattern, title in _HEADLINES if (match := pattern.search(text))]
-    if not matches:
-        return None
-    match, template = min(matches, key=lambda found: found[0].start())
-    headline, report = match.expand(template), text[match.start() :]
+    for group in _REPORTS:
+        matches = [(match, name) for pattern, name in group if (match := pattern.search(text))]
+        if matches:
+            match, template = min(matches, key=lambda found: found[0].start())
+            return one_line(_report_title(match.expand(template), text[match.start() :]))
+    panic = _PANIC.search(text)
+    return panic and one_line(f"kernel panic: {panic[1]}")
+
+
+def _report_title(headline: str, report: str) -> str:
     if headline.startswith("KASAN") and (access := _ACCESS.search(report)):
         headline += f" {access[1]}"
-    named = re.search(rf" {_FUNCTION}", report.partition("\n")[0])
-    frames = [each["function"] for each in [named, *_FRAME.finditer(report)] if each]
-    culprit = next((name for name in frames if not _REPORTING_CODE.match(name)), None)
-    return one_line(f"{headline} in {culprit}" if culprit else headline)
+    culprit = next((name for name in _functions(report) if not _BYSTANDER.fullmatch(name)), None)
+    return f"{headline} in {culprit}" if culprit else headline
+
+
+def _functions(report: str) -> list[str]:
+    """Where the bug struck, and then its callers."""
+    head, _, rest = report.partition("Call Trace:")
+    frames = _FRAME.findall(rest.partition("\n\n")[0])
+    entry = next((i for i, name in enumerate(frames) if name in _LOCKDEP_ENTRIES), -1)
+    named = _NAMED_FUNCTION.findall(head.partition("\n")[0])
+    return [*named, *_FAULTING_FUNCTION.findall(head), *frames[entry + 1 :]]
