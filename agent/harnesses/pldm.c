@@ -5,7 +5,14 @@
 #include <linux/horus.h>
 #include <linux/pldmfw.h>
 
+static struct device *device;
 static u32 checksum;
+
+static int make_device(void)
+{
+	device = root_device_register("pldm-target");
+	return PTR_ERR_OR_ZERO(device);
+}
 
 static int receive(const u8 *data, size_t size)
 {
@@ -53,10 +60,10 @@ static const struct pldmfw_ops operations = {
 
 static void flash_image(const u8 *data, size_t size)
 {
-	struct pldmfw context = {.ops = &operations};
+	struct pldmfw context = {.ops = &operations, .dev = device};
 	const struct firmware image = {.data = data, .size = size};
 
 	pldmfw_flash_image(&context, &image);
 }
 
-HORUS_HARNESS(pldm, flash_image);
+HORUS_HARNESS(pldm, flash_image, .setup = make_device);
