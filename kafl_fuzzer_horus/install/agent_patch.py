@@ -54,7 +54,7 @@ _HOOKS = [
     Hook(
         "scripts/Makefile.lib",
         END,
-        f"ifdef CONFIG_HORUS_AGENT\ninclude $(srctree)/{_HOME}/code_map.mk\nendif",
+        f"ifdef CONFIG_HORUS_AGENT\ninclude $(srctree)/{_HOME}/forced_headers.mk\nendif",
     ),
     Hook("arch/x86/kernel/vmlinux.lds.S", "DATA_DATA", _if_agent(_TABLES.strip("\n"))),
     *_calls(
@@ -108,7 +108,7 @@ def agent_patch(tree: Path, harnesses: Sequence[Path] = (), *, examples: bool = 
         "include/linux/horus.h": AGENT / "horus.h",
         "include/linux/horus_hooks.h": AGENT / "horus_hooks.h",
         "arch/x86/include/asm/kafl-agent.h": AGENT / "kafl-agent.h",
-        f"{_HOME}/code_map.mk": KBUILD / "code_map.mk",
+        f"{_HOME}/forced_headers.mk": KBUILD / "forced_headers.mk",
         f"{_HOME}/agent/Makefile": KBUILD / "agent.mk",
         **{f"{_HOME}/agent/{file.name}": file for file in agent_sources()},
         **_harness_folder("harnesses", [*kept, *checked_harnesses(harnesses)]),

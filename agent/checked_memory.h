@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Sends instrumented code's copies to KASAN's checking versions, as newer compilers do unasked. */
+#ifdef __SANITIZE_ADDRESS__
+void *memcpy(void *to, const void *from, __SIZE_TYPE__ size) __asm__("__asan_memcpy");
+void *memmove(void *to, const void *from, __SIZE_TYPE__ size) __asm__("__asan_memmove");
+void *memset(void *to, int byte, __SIZE_TYPE__ size) __asm__("__asan_memset");
+#endif

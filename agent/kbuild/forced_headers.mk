@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# Forces headers into every C file of vmlinux, but for those that run before it is relocated.
+
+horus-unmapped := arch/x86/boot/% drivers/firmware/efi/libstub/%
+horus-mapped = $(filter-out $(horus-unmapped),$(filter $@,$(real-obj-y) $(lib-y)))
+
+_c_flags += $(if $(horus-mapped),-DHORUS_SOURCE_NAME='"$(basename $@)"' \
+	-include $(srctree)/kernel/horus/agent/code_map.h)
+
+# From Linux 6.3, KASAN leaves memcpy() and the like to the compiler, and GCC 12 and older don't
+# check them.
+horus-recent := $(filter-out 5.% 6.0 6.1 6.2,$(VERSION).$(PATCHLEVEL))
+ifeq ($(CONFIG_KASAN_GENERIC)$(CONFIG_CC_HAS_KASAN_MEMINTRINSIC_PREFIX),$(if $(horus-recent),y,no))
+_c_flags += $(if $(horus-mapped)$(filter $@,$(real-obj-m)), \
+	-include $(srctree)/kernel/horus/agent/checked_memory.h)
+endif
