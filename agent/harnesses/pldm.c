@@ -63,7 +63,9 @@ static void flash_image(const u8 *data, size_t size)
 	struct pldmfw context = {.ops = &operations, .dev = device};
 	const struct firmware image = {.data = data, .size = size};
 
-	pldmfw_flash_image(&context, &image);
+	/* The firmware loader never hands over an empty image, and the parser warns of one. */
+	if (size)
+		pldmfw_flash_image(&context, &image);
 }
 
 HORUS_HARNESS(pldm, flash_image, .setup = make_device);
