@@ -54,6 +54,12 @@ _CALLS = [
     ),
     Hook("system/memory.c", START, _TOUCH_DEVICES, function="memory_region_dispatch_read"),
     Hook("system/memory.c", START, _TOUCH_DEVICES, function="memory_region_dispatch_write"),
+    Hook(
+        "block/block-backend.c",
+        START,
+        "    nyx_disk_request_started();",
+        function="blk_inc_in_flight",
+    ),
     Hook("hw/i386/x86-cpu.c", START, _TOUCH_DEVICES, function="cpu_get_pic_interrupt"),
     Hook(
         _PAGE_WALK,

@@ -9,6 +9,9 @@
 
 #define NYX_AUX_MAGIC 0x54502d554d4551ull
 
+/* What the portable VM says of a crash that came with no hypercall. */
+#define NYX_RESET_MESSAGE "the guest reset or stopped the machine"
+
 enum {
     NYX_AUX_VERSION = 3,
     NYX_AUX_HASH = 0x54,
@@ -59,7 +62,10 @@ typedef struct __attribute__((packed)) NyxAux {
     uint64_t page_dump_address;
     uint8_t protect_payload_buffer;
     uint8_t discard_tmp_snapshot;
-    uint8_t config_padding[491];
+    /* Horus's, in Nyx's padding: return from this run's next PANIC or KASAN. */
+    uint8_t forgive;
+    uint8_t forgiven; /* set by the VM when it has */
+    uint8_t config_padding[489];
 
     uint8_t state;
     uint8_t exec_done;

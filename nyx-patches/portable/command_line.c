@@ -7,24 +7,20 @@
 
 #define CPU_MODEL "Haswell-noTSX,-rdrand,-erms,+la57,+pdpe1gb"
 
-static const char *const fixed_options[] = {
-    "-nodefaults",
-    "-accel",
-    "tcg,tb-size=128",
+static const char *const fixed_options[][2] = {
+    {"-accel", "tcg,tb-size=128"},
     /* Guest time counts instructions, so that every run replays. */
-    "-icount",
-    "shift=5,sleep=off",
-    "-rtc",
-    "clock=vm,base=2027-01-01",
-    "-seed",
-    "1",
-    "-global",
-    "apic.vapic=off",
-    "-global",
-    "x86_64-cpu.check=off",
+    {"-icount", "shift=5,sleep=off"},
+    {"-rtc", "clock=vm,base=2027-01-01"},
+    {"-seed", "1"},
+    {"-global", "apic.vapic=off"},
+    {"-global", "x86_64-cpu.check=off"},
+    /* A queue must be served inside the guest's write that announces it. */
+    {"-global", "virtio-pci.ioeventfd=off"},
+    {"-global", "virtio-mmio.ioeventfd=off"},
     /* The signature has to start at byte 32 of the brand string. */
-    "-global",
-    "x86_64-cpu.model-id=Horus portable VM               " NYX_SIGNATURE_PT,
+    {"-global",
+     "x86_64-cpu.model-id=Horus portable VM               " NYX_SIGNATURE_PT},
 };
 
 static void add(GPtrArray *words, const char *option, char *value)
@@ -48,6 +44,24 @@ static void add_snapshot_options(GPtrArray *words, const char *list)
     }
 }
 
+/* Moves a drive's file and format below the driver that keeps writes in RAM. */
+static char *behind_overlay(const char *list)
+{
+    static const char *const renames[][2] = {
+        {"(^|,)file=", "\\1driver=nyx-overlay,image.file.filename="},
+        {"(^|,)format=", "\\1image.driver="},
+    };
+    char *result = g_strdup(list);
+
+    for (size_t i = 0; i < ARRAY_SIZE(renames); i++) {
+        g_autoptr(GRegex) key = g_regex_new(renames[i][0], 0, 0, NULL);
+        g_autofree char *old = result;
+
+        result = g_regex_replace(key, old, -1, 0, renames[i][1], 0, NULL);
+    }
+    return result;
+}
+
 /* True if it dealt with the option and its value. */
 static bool rewrite_pair(GPtrArray *words, const char *option,
                          const char *value)
@@ -59,6 +73,8 @@ static bool rewrite_pair(GPtrArray *words, const char *option,
     } else if (g_str_equal(option, "-cpu") &&
                g_str_has_prefix(value, "kAFL64")) {
         add(words, option, with_head(CPU_MODEL, value));
+    } else if (g_str_equal(option, "-drive")) {
+        add(words, option, behind_overlay(value));
     } else if (g_str_equal(option, "-fast_vm_reload")) {
         add_snapshot_options(words, value);
     } else {
@@ -94,7 +110,10 @@ void nyx_rewrite_command_line(int *argc, char ***argv)
 
     g_ptr_array_add(words, given[0]);
     for (size_t i = 0; is_nyx && i < ARRAY_SIZE(fixed_options); i++) {
-        g_ptr_array_add(words, g_strdup(fixed_options[i]));
+        add(words, fixed_options[i][0], g_strdup(fixed_options[i][1]));
+    }
+    if (is_nyx) {
+        g_ptr_array_add(words, g_strdup("-nodefaults"));
     }
     add(words, "-L", firmware_folder());
     for (int i = 1; i < *argc; i++) {

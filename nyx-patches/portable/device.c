@@ -99,14 +99,14 @@ static const Property properties[] = {
     OPTION(UINT32, "bitmap_size", bitmap_size, 64 * KiB),
     OPTION(UINT32, "input_buffer_size", payload_size, 64 * KiB),
     OPTION(UINT32, "aux_buffer_size", aux_size, sizeof(NyxAux)),
+    OPTION(SIZE, "cow_primary_size", disk_overlay_size, 256 * MiB),
     RANGE_OPTIONS(0),
     RANGE_OPTIONS(1),
     RANGE_OPTIONS(2),
     RANGE_OPTIONS(3),
-    /* These three belong to PT and to QEMU-Nyx's disk overlay. */
+    /* These two belong to PT. */
     OPTION(BOOL, "dump_pt_trace", dump_pt_trace, false),
     OPTION(BOOL, "edge_cb_trace", edge_cb_trace, false),
-    OPTION(UINT64, "cow_primary_size", cow_primary_size, 0),
     /* From -fast_vm_reload. */
     OPTION(STRING, "snapshot_path", snapshot_dir),
     OPTION(BOOL, "snapshot_load", load_snapshot, false),

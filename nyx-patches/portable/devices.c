@@ -35,7 +35,6 @@ typedef struct NyxDevices {
     QIOChannelBuffer *buffer;
     QEMUFile *writer;
     DeviceListener listener;
-    const uint8_t *apic;
     uint8_t saved_apic[APIC_STATE_SIZE];
 } NyxDevices;
 
@@ -102,10 +101,9 @@ static void load(NyxState *s, const SavedDevice *device, const void *state,
     object_unref(buffer);
 }
 
-GByteArray *nyx_devices_serialise(NyxState *s)
+void nyx_devices_save(NyxState *s, GByteArray *stream)
 {
     GArray *all = devices_of(s)->all;
-    GByteArray *stream = g_byte_array_new();
 
     for (guint i = 0; i < all->len; i++) {
         g_autoptr(GBytes) state =
@@ -116,7 +114,6 @@ GByteArray *nyx_devices_serialise(NyxState *s)
         g_byte_array_append(stream, (const uint8_t *)&length, sizeof(length));
         g_byte_array_append(stream, data, length);
     }
-    return stream;
 }
 
 static bool is_scalar(const VMStateInfo *info)
@@ -165,6 +162,11 @@ static void save_scalars(GArray *saved, const VMStateDescription *vmsd,
     }
 }
 
+static void forget_scalar(void *scalar)
+{
+    g_bytes_unref(((SavedScalar *)scalar)->value);
+}
+
 static void remember(NyxState *s, SavedDevice *device)
 {
     g_autoptr(GBytes) state = serialise(s, device);
@@ -172,7 +174,47 @@ static void remember(NyxState *s, SavedDevice *device)
     device->state =
         g_bytes_new(g_bytes_get_data(state, NULL), g_bytes_get_size(state));
     device->optional_scalars = g_array_new(false, false, sizeof(SavedScalar));
+    g_array_set_clear_func(device->optional_scalars, forget_scalar);
     save_scalars(device->optional_scalars, device->vmsd, device->object, false);
+}
+
+static void forget_device(void *device)
+{
+    g_bytes_unref(((SavedDevice *)device)->state);
+    g_array_unref(((SavedDevice *)device)->optional_scalars);
+}
+
+/* MSRs and CR8 reach the APIC without any I/O. */
+static const uint8_t *apic_state(NyxState *s)
+{
+    const uint8_t *apic = (const uint8_t *)X86_CPU(s->cpu)->apic_state;
+
+    return apic ? apic + APIC_STATE_START : s->devices->saved_apic;
+}
+
+static void mark_untouched(NyxState *s)
+{
+    memmove(s->devices->saved_apic, apic_state(s), APIC_STATE_SIZE);
+    nyx_devices_touched = false;
+}
+
+GArray *nyx_devices_capture(NyxState *s)
+{
+    GArray *saved = g_array_new(false, false, sizeof(SavedDevice));
+    const GArray *all = s->devices->all;
+
+    g_array_set_clear_func(saved, forget_device);
+    for (guint i = 0; i < all->len; i++) {
+        SavedDevice device = g_array_index(all, SavedDevice, i);
+
+        /* machine.c restores the CPU, much faster. */
+        if (device.object != s->cpu) {
+            remember(s, &device);
+            g_array_append_val(saved, device);
+        }
+    }
+    mark_untouched(s);
+    return saved;
 }
 
 static void device_removed(DeviceListener *listener G_GNUC_UNUSED,
@@ -199,24 +241,8 @@ void nyx_devices_adopt(NyxState *s, const uint8_t *data, size_t length)
         load(s, &g_array_index(all, SavedDevice, i), data + sizeof(size), size);
         data += sizeof(size) + size;
     }
-    /* machine.c restores the CPU, much faster. */
-    for (guint i = all->len; i--;) {
-        SavedDevice *device = &g_array_index(all, SavedDevice, i);
-
-        if (device->object == s->cpu) {
-            g_array_remove_index(all, i);
-        } else {
-            remember(s, device);
-        }
-    }
-    if (X86_CPU(s->cpu)->apic_state) {
-        devices->apic =
-            (uint8_t *)X86_CPU(s->cpu)->apic_state + APIC_STATE_START;
-        memcpy(devices->saved_apic, devices->apic, APIC_STATE_SIZE);
-    }
     devices->listener.unrealize = device_removed;
     device_listener_register(&devices->listener);
-    nyx_devices_touched = false;
 }
 
 static void restore_device(NyxState *s, const SavedDevice *device)
@@ -237,22 +263,15 @@ static void restore_device(NyxState *s, const SavedDevice *device)
          g_bytes_get_size(device->state));
 }
 
-bool nyx_devices_restore(NyxState *s)
+bool nyx_devices_restore(NyxState *s, const GArray *saved)
 {
-    NyxDevices *devices = s->devices;
-
-    /* MSRs and CR8 reach the APIC without any I/O. */
     if (!nyx_devices_touched &&
-        (!devices->apic ||
-         !memcmp(devices->apic, devices->saved_apic, APIC_STATE_SIZE))) {
+        !memcmp(apic_state(s), s->devices->saved_apic, APIC_STATE_SIZE)) {
         return false;
     }
-    for (guint i = 0; i < devices->all->len; i++) {
-        restore_device(s, &g_array_index(devices->all, SavedDevice, i));
+    for (guint i = 0; i < saved->len; i++) {
+        restore_device(s, &g_array_index(saved, SavedDevice, i));
     }
-    if (devices->apic) {
-        memcpy(devices->saved_apic, devices->apic, APIC_STATE_SIZE);
-    }
-    nyx_devices_touched = false;
+    mark_untouched(s);
     return true;
 }

@@ -160,6 +160,8 @@ void nyx_host_turn(NyxState *s, enum nyx_result result)
     aux->text_length = 0;
     if (aux->changed) {
         aux->changed = 0;
+        host->discard_incremental |= aux->discard_tmp_snapshot;
+        aux->discard_tmp_snapshot = 0;
         host->reload = aux->reload_mode;
         host->redqueen = aux->redqueen_mode;
         host->timeout_ns = aux->timeout_sec * NANOSECONDS_PER_SECOND +

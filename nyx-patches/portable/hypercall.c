@@ -354,6 +354,11 @@ static void report_crash(NyxState *s, const NyxCall *call)
 {
     NyxAux *aux = s->host.aux;
 
+    if (aux->forgive && call->number != NYX_PANIC_EXTENDED) {
+        aux->forgive = false;
+        aux->forgiven = true;
+        return;
+    }
     if (call->number == NYX_PANIC_EXTENDED) {
         pass_text(s, call);
     } else if (call->number == NYX_PANIC &&
@@ -382,10 +387,20 @@ static void release(NyxState *s, const NyxCall *call)
     nyx_run_release(s, call->argument != 0);
 }
 
+static void create_tmp_snapshot(NyxState *s, const NyxCall *call)
+{
+    if (!s->run.has_snapshot) {
+        nyx_abort(
+            s, "the agent must call NEXT_PAYLOAD before CREATE_TMP_SNAPSHOT");
+    }
+    nyx_snapshot_push(s);
+    release(s, call);
+}
+
 static void next_payload(NyxState *s, const NyxCall *call)
 {
-    s->setup->acquire_at_start = call->number == NYX_USER_FAST_ACQUIRE;
-    if (s->setup->acquire_at_start) {
+    s->run.agent.acquires_at_start = call->number == NYX_USER_FAST_ACQUIRE;
+    if (s->run.agent.acquires_at_start) {
         submit_cr3(s, call);
     }
     nyx_run_next(s);
@@ -422,6 +437,7 @@ static const struct {
     INIT_ONLY(RANGE_SUBMIT, submit_range),
     INIT_ONLY(REQ_STREAM_DATA, stream_page),
     ANY_TIME(PANIC_EXTENDED, report_crash),
+    ANY_TIME(CREATE_TMP_SNAPSHOT, create_tmp_snapshot),
     INIT_ONLY(GET_HOST_CONFIG, get_host_config),
     INIT_ONLY(SET_AGENT_CONFIG, set_agent_config),
     ANY_TIME(DUMP_FILE, dump_file),

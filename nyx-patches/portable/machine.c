@@ -18,6 +18,9 @@ typedef struct SavedTimer {
 typedef struct NyxMachine {
     CPUX86State env;
     uint32_t interrupt_request;
+    int64_t clock_ns;
+    NyxAgentState agent;
+    GArray *devices;
     GArray *timers;
 } NyxMachine;
 
@@ -44,10 +47,13 @@ static QEMUTimer *first_timer(void)
     return nyx_first_timer(main_loop_tlg.tl[QEMU_CLOCK_VIRTUAL]);
 }
 
-void nyx_machine_capture(NyxState *s)
+NyxMachine *nyx_machine_capture(NyxState *s)
 {
     NyxMachine *saved = qemu_memalign(__alignof__(NyxMachine), sizeof(*saved));
 
+    saved->clock_ns = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+    saved->agent = s->run.agent;
+    saved->devices = nyx_devices_capture(s);
     saved->env = *s->env;
     saved->interrupt_request = s->cpu->interrupt_request;
     saved->timers = g_array_new(false, false, sizeof(SavedTimer));
@@ -56,7 +62,14 @@ void nyx_machine_capture(NyxState *s)
 
         g_array_append_val(saved->timers, entry);
     }
-    s->machine = saved;
+    return saved;
+}
+
+void nyx_machine_free(NyxMachine *saved)
+{
+    g_array_unref(saved->devices);
+    g_array_unref(saved->timers);
+    qemu_vfree(saved);
 }
 
 static void restore_timers(const NyxMachine *saved)
@@ -86,9 +99,9 @@ static void copy_between(CPUX86State *to, const CPUX86State *from, size_t start,
     memcpy((uint8_t *)to + start, (const uint8_t *)from + start, end - start);
 }
 
-static void restore_cpu(NyxState *s)
+static void restore_cpu(NyxState *s, const NyxMachine *machine)
 {
-    const CPUX86State *saved = &s->machine->env;
+    const CPUX86State *saved = &machine->env;
     CPUX86State *env = s->env;
     bool has_breakpoints = (env->dr[7] | saved->dr[7]) & 0xff;
     bool flush = !same_address_space(env, saved);
@@ -104,7 +117,7 @@ static void restore_cpu(NyxState *s)
         env->dr[7] &= ~0xffull;
         cpu_x86_update_dr7(env, saved->dr[7]);
     }
-    s->cpu->interrupt_request = s->machine->interrupt_request;
+    s->cpu->interrupt_request = machine->interrupt_request;
     s->cpu->halted = 0;
     s->cpu->exception_index = -1;
     s->cpu->cflags_next_tb = -1;
@@ -113,12 +126,13 @@ static void restore_cpu(NyxState *s)
     }
 }
 
-void nyx_machine_restore(NyxState *s)
+void nyx_machine_restore(NyxState *s, const NyxMachine *saved)
 {
     /* In this order: loading a device reads the clock, sets timers and IRQs. */
-    nyx_clock_set(s->setup->clock_ns);
-    if (nyx_devices_restore(s)) {
-        restore_timers(s->machine);
+    nyx_clock_set(saved->clock_ns);
+    if (nyx_devices_restore(s, saved->devices)) {
+        restore_timers(saved);
     }
-    restore_cpu(s);
+    restore_cpu(s, saved);
+    s->run.agent = saved->agent;
 }

@@ -45,7 +45,7 @@ typedef struct NyxOptions {
     uint32_t payload_size;
     uint32_t aux_size;
     uint32_t wall_timeout_ms;
-    uint64_t cow_primary_size;
+    uint64_t disk_overlay_size;
     uint64_t range_start[NYX_RANGE_SLOTS];
     uint64_t range_end[NYX_RANGE_SLOTS];
 } NyxOptions;
@@ -55,14 +55,21 @@ typedef struct NyxCr3Filter {
     uint64_t cr3;
 } NyxCr3Filter;
 
+/* What a hypercall can change during a run, and a restore must change back. */
+typedef struct NyxAgentState {
+    NyxCr3Filter cr3_filter;
+    bool acquires_at_start;
+    /* An incremental snapshot lies before its NEXT_PAYLOAD, not inside it. */
+    bool has_input;
+} NyxAgentState;
+
 /* What the guest declares before the snapshot. Plain data, saved with it. */
 typedef struct NyxSetup {
     bool released;
     bool host_config_read;
     bool agent_config_set;
-    bool acquire_at_start;
     struct nyx_agent_config agent;
-    NyxCr3Filter cr3_filter;
+    NyxAgentState agent_state;
     int64_t clock_ns;
     struct horus_code_range ranges[NYX_RANGE_SLOTS];
     uint32_t ignored_count;
@@ -86,6 +93,7 @@ typedef struct NyxHost {
     uint8_t *seen;
     bool reload;
     bool redqueen;
+    bool discard_incremental;
     int64_t timeout_ns;
 } NyxHost;
 
@@ -101,7 +109,6 @@ typedef struct NyxTrace {
     bool acquired;
     bool has_acquired;
     bool comparing;
-    NyxCr3Filter cr3_filter;
     HorusCoverage coverage;
     unsigned long *known_lines;
     GArray *included;
@@ -123,9 +130,10 @@ typedef struct NyxRun {
     bool has_snapshot;
     bool active;
     bool must_restore;
-    bool acquire_after_restore;
-    bool machine_stopped;
+    NyxAgentState agent;
+    const char *stop_reason;
     bool overdue;
+    bool disk_busy;
     enum nyx_result release_result;
     NyxCall call;
     int64_t started_ns;
@@ -157,7 +165,8 @@ typedef struct NyxState {
     NyxRun run;
     NyxFiles files;
     struct NyxRam *ram;
-    struct NyxMachine *machine;
+    struct NyxMachine *root; /* all but RAM and disks, at the snapshot */
+    struct NyxMachine *incremental;
     struct NyxDevices *devices;
     NyxSetup *setup;
 } NyxState;
@@ -193,6 +202,8 @@ void nyx_run_acquire(NyxState *s);
 void nyx_run_release(NyxState *s, bool starved);
 void nyx_run_next(NyxState *s);
 void nyx_run_end(NyxState *s, enum nyx_result result);
+/* For code that runs in the middle of an instruction. */
+void nyx_run_crash_soon(NyxState *s, const char *reason);
 /* Acts on whatever made the CPU stop. True if there was something. */
 bool nyx_run_attend(NyxState *s);
 
@@ -200,6 +211,7 @@ bool nyx_run_attend(NyxState *s);
 void nyx_snapshot_open(NyxState *s, Error **errp);
 void nyx_snapshot_take(NyxState *s);
 void nyx_snapshot_load(NyxState *s);
+void nyx_snapshot_push(NyxState *s);
 void nyx_snapshot_restore(NyxState *s);
 
 /* sharing.c */
@@ -212,6 +224,9 @@ void nyx_input_scrub_page(NyxState *s, uint32_t page);
 void nyx_ram_init(NyxState *s);
 void nyx_ram_save(NyxState *s, int fd);
 void nyx_ram_adopt(NyxState *s, int fd);
+/* Makes RAM as it is the state to restore, until nyx_ram_pop(). */
+void nyx_ram_push(NyxState *s);
+void nyx_ram_pop(NyxState *s);
 void nyx_ram_restore(NyxState *s);
 void nyx_ram_keep_page(NyxState *s, uint64_t physical);
 void nyx_ram_payload_page(NyxState *s, uint64_t physical, uint32_t page);
@@ -221,14 +236,26 @@ void nyx_ram_drop_code(uint64_t physical, uint64_t length);
 /* machine.c */
 void nyx_clock_set(int64_t now_ns);
 void nyx_clock_advance(int64_t ns);
-void nyx_machine_capture(NyxState *s);
-void nyx_machine_restore(NyxState *s);
+struct NyxMachine *nyx_machine_capture(NyxState *s);
+void nyx_machine_free(struct NyxMachine *saved);
+void nyx_machine_restore(NyxState *s, const struct NyxMachine *saved);
 
 /* devices.c */
-GByteArray *nyx_devices_serialise(NyxState *s);
+void nyx_devices_save(NyxState *s, GByteArray *stream);
 void nyx_devices_adopt(NyxState *s, const uint8_t *data, size_t length);
+GArray *nyx_devices_capture(NyxState *s);
 /* True if any device may have changed. */
-bool nyx_devices_restore(NyxState *s);
+bool nyx_devices_restore(NyxState *s, const GArray *saved);
+
+/* disk.c */
+void nyx_disks_save(GByteArray *stream);
+/* Returns how much of `data` it took. */
+size_t nyx_disks_adopt(NyxState *s, const uint8_t *data, size_t length);
+void nyx_disks_push(void);
+void nyx_disks_pop(void);
+void nyx_disks_restore(void);
+/* Completes what the guest has asked of its disks. True if there was any. */
+bool nyx_disks_settle(NyxState *s);
 
 /* trace.c */
 void nyx_trace_open(NyxState *s, Error **errp);

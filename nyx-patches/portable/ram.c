@@ -28,7 +28,9 @@ enum {
 typedef struct NyxRam {
     uint64_t page_count;
     RAMBlock *main_block;
-    const uint8_t *saved; /* the snapshot, by RAM address */
+    /* The snapshot, by RAM address. An incremental one is private copies. */
+    uint8_t *saved;
+    GArray *pushed;
     uint32_t *roles;
     uint8_t *is_listed;
     uint32_t *listed;
@@ -95,6 +97,7 @@ void nyx_ram_init(NyxState *s)
     ram->roles = g_new0(uint32_t, ram->page_count);
     ram->is_listed = g_new0(uint8_t, ram->page_count);
     ram->listed = g_new0(uint32_t, ram->page_count);
+    ram->pushed = g_array_new(false, false, sizeof(uint32_t));
     forget_writes(ram);
     s->ram = ram;
 }
@@ -210,7 +213,8 @@ void nyx_ram_adopt(NyxState *s, int fd)
     if (lseek(fd, 0, SEEK_END) != size) {
         nyx_abort(s, "the snapshot was made with another size of RAM");
     }
-    ram->saved = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+    ram->saved = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_NORESERVE, fd, 0);
     mapped = ram->saved != MAP_FAILED;
     RCU_READ_LOCK_GUARD();
     RAMBLOCK_FOREACH (block) {
@@ -224,6 +228,35 @@ void nyx_ram_adopt(NyxState *s, int fd)
     forget_writes(ram);
     tlb_flush(s->cpu);
     ram->tlb_is_stale = false;
+}
+
+void nyx_ram_push(NyxState *s)
+{
+    NyxRam *ram = s->ram;
+
+    g_array_append_vals(ram->pushed, ram->listed, ram->listed_count);
+    for (uint32_t i = 0; i < ram->listed_count; i++) {
+        ram_addr_t address = (ram_addr_t)ram->listed[i] << TARGET_PAGE_BITS;
+
+        memcpy(ram->saved + address, host_pointer(ram, address),
+               TARGET_PAGE_SIZE);
+    }
+    ram->tlb_is_stale = true;
+}
+
+void nyx_ram_pop(NyxState *s)
+{
+    NyxRam *ram = s->ram;
+
+    for (guint i = 0; i < ram->pushed->len; i++) {
+        ram_addr_t address = (ram_addr_t)g_array_index(ram->pushed, uint32_t, i)
+                             << TARGET_PAGE_BITS;
+
+        madvise(ram->saved + address, TARGET_PAGE_SIZE, MADV_DONTNEED);
+        nyx_ram_written(address, TARGET_PAGE_SIZE);
+    }
+    g_array_set_size(ram->pushed, 0);
+    ram->tlb_is_stale = true;
 }
 
 /* Byte by byte, so that code stays translated beside data that changed. */

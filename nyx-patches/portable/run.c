@@ -33,17 +33,18 @@ static void start_run(NyxState *s)
         horus_batch_deliver(s->host.batch, s->input.payload);
     }
     nyx_input_ready(s);
-    if (run->must_restore) {
+    if (run->must_restore || s->host.discard_incremental) {
         nyx_snapshot_restore(s);
     }
     nyx_trace_begin_run(s);
+    s->host.aux->forgive = false;
     run->serial++;
     run->active = true;
     run->overdue = false;
-    run->machine_stopped = false;
+    run->stop_reason = NULL;
     run->release_result = NYX_RESULT_SUCCESS;
     restart_timeout(s);
-    if (s->setup->acquire_at_start) {
+    if (run->agent.acquires_at_start && !run->agent.has_input) {
         nyx_trace_acquire(s);
     }
 }
@@ -57,14 +58,13 @@ static void await_first_input(NyxState *s)
     aux->cap_coverage_bitmap_size = s->setup->agent.coverage_bitmap_size;
     aux->state = NYX_STATE_FUZZING;
     s->run.has_snapshot = true;
-    s->run.acquire_after_restore = s->setup->acquire_at_start;
     nyx_host_turn(s, NYX_RESULT_SUCCESS);
     start_run(s);
 }
 
 static bool restores_after(const NyxState *s, enum nyx_result result)
 {
-    return s->host.reload || s->trace.comparing ||
+    return s->host.reload || s->trace.comparing || s->incremental ||
            (result != NYX_RESULT_SUCCESS && result != NYX_RESULT_STARVED);
 }
 
@@ -114,7 +114,12 @@ void nyx_run_release(NyxState *s, bool starved)
 
 void nyx_run_next(NyxState *s)
 {
-    if (s->run.has_snapshot) {
+    if (s->run.agent.has_input) {
+        s->run.agent.has_input = false;
+        if (s->run.agent.acquires_at_start) {
+            nyx_run_acquire(s);
+        }
+    } else if (s->run.has_snapshot) {
         nyx_run_end(s, s->run.release_result);
     } else if (!s->setup->released) {
         s->host.aux->state = NYX_STATE_LOADER;
@@ -132,11 +137,16 @@ bool nyx_run_attend(NyxState *s)
 {
     NyxRun *run = &s->run;
 
+    if (nyx_disks_settle(s)) {
+        return true;
+    }
     if (run->call.pending) {
         run->call.pending = false;
         nyx_serve_call(s, &run->call);
-    } else if (run->machine_stopped) {
-        nyx_host_set_text(s, "the guest reset or stopped the machine");
+    } else if (run->stop_reason && !run->has_snapshot) {
+        nyx_abort(s, "%s", run->stop_reason);
+    } else if (run->stop_reason) {
+        nyx_host_set_text(s, run->stop_reason);
         nyx_run_end(s, NYX_RESULT_CRASH);
     } else if (run->overdue ||
                qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL) >= run->deadline_ns) {
@@ -150,6 +160,12 @@ bool nyx_run_attend(NyxState *s)
     return true;
 }
 
+void nyx_run_crash_soon(NyxState *s, const char *reason)
+{
+    s->run.stop_reason = reason;
+    cpu_exit(s->cpu);
+}
+
 bool nyx_guest_stops_machine(void)
 {
     NyxState *s = nyx_device;
@@ -157,8 +173,7 @@ bool nyx_guest_stops_machine(void)
     if (!s || !s->run.active || !qemu_in_vcpu_thread()) {
         return false;
     }
-    s->run.machine_stopped = true;
-    cpu_exit(s->cpu);
+    nyx_run_crash_soon(s, NYX_RESET_MESSAGE);
     return true;
 }
 

@@ -48,6 +48,7 @@ static void adopt(NyxState *s, int ram_fd, int state_fd)
         g_mapped_file_new_from_fd(state_fd, false, NULL);
     size_t length = state ? g_mapped_file_get_length(state) : 0;
     const uint8_t *data;
+    size_t used;
 
     if (length <= sizeof(NyxSetup)) {
         nyx_abort(s, "the snapshot's " STATE_FILE " is incomplete");
@@ -56,8 +57,11 @@ static void adopt(NyxState *s, int ram_fd, int state_fd)
     memcpy(s->setup, data, sizeof(NyxSetup));
     nyx_clock_set(s->setup->clock_ns);
     nyx_ram_adopt(s, ram_fd);
-    nyx_devices_adopt(s, data + sizeof(NyxSetup), length - sizeof(NyxSetup));
-    nyx_machine_capture(s);
+    used = sizeof(NyxSetup);
+    used += nyx_disks_adopt(s, data + used, length - used);
+    nyx_devices_adopt(s, data + used, length - used);
+    s->run.agent = s->setup->agent_state;
+    s->root = nyx_machine_capture(s);
     nyx_sharing_map(s);
     nyx_trace_configure(s);
     /* The boot's code would otherwise fill the translation cache. */
@@ -70,13 +74,14 @@ void nyx_snapshot_take(NyxState *s)
 {
     int ram_fd = open_part(s, RAM_FILE, O_RDWR | O_CREAT | O_TRUNC);
     int state_fd = open_part(s, STATE_FILE, O_RDWR | O_CREAT | O_TRUNC);
-    g_autoptr(GByteArray) state = NULL;
+    g_autoptr(GByteArray) state = g_byte_array_new();
 
     nyx_sharing_prepare(s);
     s->setup->clock_ns = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
-    s->setup->cr3_filter = s->trace.cr3_filter;
-    state = nyx_devices_serialise(s);
-    g_byte_array_prepend(state, (const uint8_t *)s->setup, sizeof(NyxSetup));
+    s->setup->agent_state = s->run.agent;
+    g_byte_array_append(state, (const uint8_t *)s->setup, sizeof(NyxSetup));
+    nyx_disks_save(state);
+    nyx_devices_save(s, state);
     if (qemu_write_full(state_fd, state->data, state->len) != state->len) {
         nyx_abort(s, "cannot write the snapshot: %s", strerror(errno));
     }
@@ -96,11 +101,35 @@ void nyx_snapshot_load(NyxState *s)
           open_part(s, STATE_FILE, O_RDONLY));
 }
 
+/* As in QEMU-Nyx, there is at most one incremental snapshot. */
+void nyx_snapshot_push(NyxState *s)
+{
+    if (!s->incremental) {
+        nyx_ram_push(s);
+        nyx_disks_push();
+        s->run.agent.has_input = true;
+        s->incremental = nyx_machine_capture(s);
+        s->host.aux->tmp_snapshot_created = 1;
+    }
+}
+
+static void pop(NyxState *s)
+{
+    nyx_ram_pop(s);
+    nyx_disks_pop();
+    g_clear_pointer(&s->incremental, nyx_machine_free);
+    nyx_devices_touched = true;
+    s->host.aux->tmp_snapshot_created = 0;
+}
+
 void nyx_snapshot_restore(NyxState *s)
 {
+    if (s->host.discard_incremental && s->incremental) {
+        pop(s);
+    }
+    s->host.discard_incremental = false;
     /* RAM first: loading a virtio device reads its rings. */
     nyx_ram_restore(s);
-    nyx_machine_restore(s);
-    s->trace.cr3_filter = s->setup->cr3_filter;
-    s->setup->acquire_at_start = s->run.acquire_after_restore;
+    nyx_disks_restore();
+    nyx_machine_restore(s, s->incremental ?: s->root);
 }

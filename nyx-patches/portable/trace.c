@@ -95,7 +95,6 @@ void nyx_trace_configure(NyxState *s)
         trace->included = range_set(s->setup->ranges, NYX_RANGE_SLOTS);
     }
     trace->ignored = range_set(s->setup->ignored, s->setup->ignored_count);
-    trace->cr3_filter = s->setup->cr3_filter;
     memset(trace->coverage.counters, 0, s->options.bitmap_size);
     if (guest_traces_itself(s)) {
         trace->coverage.line_count = lines;
@@ -136,10 +135,11 @@ void helper_nyx_indirect_edge(target_ulong from, target_ulong to)
 
 static void select_translation(NyxState *s)
 {
+    const NyxCr3Filter *filter = &s->run.agent.cr3_filter;
     const NyxTrace *trace = &s->trace;
     bool in_address_space =
-        !trace->cr3_filter.enabled ||
-        !((trace->cr3_filter.cr3 ^ s->env->cr[3]) & MAKE_64BIT_MASK(5, 47));
+        !filter->enabled ||
+        !((filter->cr3 ^ s->env->cr[3]) & MAKE_64BIT_MASK(5, 47));
 
     s->cpu->tcg_cflags &= ~(CF_NYX_EDGES | CF_NYX_COMPARISONS);
     if (trace->acquired && in_address_space) {
@@ -157,7 +157,7 @@ void nyx_cr3_changed(void)
 
 void nyx_trace_filter_cr3(NyxState *s, uint64_t cr3)
 {
-    s->trace.cr3_filter = (NyxCr3Filter){true, cr3};
+    s->run.agent.cr3_filter = (NyxCr3Filter){true, cr3};
     select_translation(s);
 }
 

@@ -63,6 +63,10 @@ bool nyx_vcpu_run(CPUState *cpu)
         if (!cpu_thread_is_idle(cpu)) {
             qatomic_set(&cpu->exit_request, 0);
             execute(cpu, to_timer < 0 ? INT32_MAX : to_timer);
+        } else if (!s->run.has_snapshot && !(s->env->eflags & IF_MASK)) {
+            nyx_abort(s,
+                      "the guest halted before its agent asked for an input: "
+                      "check that it has an agent (`kafl install-agent`)");
         } else if (to_timer >= 0) {
             nyx_clock_advance(to_timer);
         } else {

@@ -1,0 +1,233 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A block driver that opens its image read-only and keeps the guest's writes in
+ * memory, in layers that follow the snapshots.
+ */
+#include "qemu/osdep.h"
+
+#include "block/block_int.h"
+#include "qapi/error.h"
+#include "qemu/units.h"
+#include "qobject/qdict.h"
+#include "system/block-backend.h"
+
+#include "nyx.h"
+
+#define SECTOR BDRV_SECTOR_SIZE
+
+enum {
+    LAYER_BOOT,
+    LAYER_INCREMENTAL,
+    LAYER_RUN,
+    LAYERS
+};
+
+typedef struct Sector {
+    uint64_t number;
+    uint8_t data[SECTOR];
+} Sector;
+
+typedef struct Overlay {
+    BdrvChild *image;
+    GHashTable *layers[LAYERS]; /* of Sector, by number */
+} Overlay;
+
+static GSList *overlays;
+
+static int overlay_open(BlockDriverState *bs, QDict *options,
+                        int flags G_GNUC_UNUSED, Error **errp)
+{
+    Overlay *overlay = bs->opaque;
+
+    qdict_put_str(options, "image.read-only", "on");
+    overlay->image = bdrv_open_child(NULL, options, "image", bs, &child_of_bds,
+                                     BDRV_CHILD_DATA, false, errp);
+    if (!overlay->image) {
+        return -EINVAL;
+    }
+    for (int layer = 0; layer < LAYERS; layer++) {
+        overlay->layers[layer] =
+            g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    }
+    overlays = g_slist_append(overlays, overlay);
+    return 0;
+}
+
+static void overlay_child_perm(BlockDriverState *bs G_GNUC_UNUSED,
+                               BdrvChild *child G_GNUC_UNUSED,
+                               BdrvChildRole role G_GNUC_UNUSED,
+                               BlockReopenQueue *queue G_GNUC_UNUSED,
+                               uint64_t perm G_GNUC_UNUSED,
+                               uint64_t shared G_GNUC_UNUSED, uint64_t *needed,
+                               uint64_t *allowed)
+{
+    *needed = BLK_PERM_CONSISTENT_READ;
+    *allowed = BLK_PERM_ALL & ~(BLK_PERM_WRITE | BLK_PERM_RESIZE);
+}
+
+static void overlay_limits(BlockDriverState *bs, Error **errp G_GNUC_UNUSED)
+{
+    bs->bl.request_alignment = SECTOR;
+}
+
+static int64_t coroutine_fn GRAPH_RDLOCK overlay_length(BlockDriverState *bs)
+{
+    return bdrv_co_getlength(((Overlay *)bs->opaque)->image->bs);
+}
+
+static int coroutine_fn GRAPH_RDLOCK
+overlay_read(BlockDriverState *bs, int64_t offset, int64_t bytes,
+             QEMUIOVector *vector, BdrvRequestFlags flags G_GNUC_UNUSED)
+{
+    Overlay *overlay = bs->opaque;
+    int status = bdrv_co_preadv(overlay->image, offset, bytes, vector, 0);
+
+    for (int64_t done = 0; done < bytes; done += SECTOR) {
+        uint64_t number = (offset + done) / SECTOR;
+        const Sector *sector = NULL;
+
+        for (int layer = LAYERS; !sector && layer--;) {
+            sector = g_hash_table_lookup(overlay->layers[layer], &number);
+        }
+        if (sector) {
+            qemu_iovec_from_buf(vector, done, sector->data, SECTOR);
+        }
+    }
+    return status;
+}
+
+static int overflow(NyxState *s)
+{
+    static char *reason;
+
+    if (!reason) {
+        reason = g_strdup_printf("the guest wrote more than the disk overlay's "
+                                 "%" PRIu64 " MiB (nyx.cow_primary_size)",
+                                 s->options.disk_overlay_size / MiB);
+    }
+    nyx_run_crash_soon(s, reason);
+    return -EIO;
+}
+
+static int coroutine_fn overlay_write(BlockDriverState *bs, int64_t offset,
+                                      int64_t bytes, QEMUIOVector *vector,
+                                      BdrvRequestFlags flags G_GNUC_UNUSED)
+{
+    NyxState *s = nyx_device;
+    Overlay *overlay = bs->opaque;
+    GHashTable *layer =
+        overlay->layers[s->run.has_snapshot ? LAYER_RUN : LAYER_BOOT];
+
+    for (int64_t done = 0; done < bytes; done += SECTOR) {
+        Sector *sector = g_new(Sector, 1);
+
+        sector->number = (offset + done) / SECTOR;
+        qemu_iovec_to_buf(vector, done, sector->data, SECTOR);
+        g_hash_table_add(layer, sector);
+        if (g_hash_table_size(layer) > s->options.disk_overlay_size / SECTOR) {
+            return overflow(s);
+        }
+    }
+    return 0;
+}
+
+static void register_driver(void)
+{
+    static BlockDriver driver = {
+        .format_name = "nyx-overlay",
+        .instance_size = sizeof(Overlay),
+        .bdrv_open = overlay_open,
+        .bdrv_child_perm = overlay_child_perm,
+        .bdrv_refresh_limits = overlay_limits,
+        .bdrv_co_getlength = overlay_length,
+        .bdrv_co_preadv = overlay_read,
+        .bdrv_co_pwritev = overlay_write,
+    };
+
+    bdrv_register(&driver);
+}
+
+block_init(register_driver)
+
+    void nyx_disks_save(GByteArray *stream)
+{
+    for (GSList *each = overlays; each; each = each->next) {
+        GHashTable *boot = ((Overlay *)each->data)->layers[LAYER_BOOT];
+        uint64_t count = g_hash_table_size(boot);
+        GHashTableIter sectors;
+        void *sector;
+
+        g_byte_array_append(stream, (const uint8_t *)&count, sizeof(count));
+        g_hash_table_iter_init(&sectors, boot);
+        while (g_hash_table_iter_next(&sectors, &sector, NULL)) {
+            g_byte_array_append(stream, sector, sizeof(Sector));
+        }
+    }
+}
+
+size_t nyx_disks_adopt(NyxState *s, const uint8_t *data, size_t length)
+{
+    size_t used = 0;
+
+    for (GSList *each = overlays; each; each = each->next) {
+        size_t left = length - used;
+        uint64_t count =
+            left < sizeof(count) ? UINT64_MAX : ldq_he_p(data + used);
+
+        if (count > (left - MIN(left, sizeof(count))) / sizeof(Sector)) {
+            nyx_abort(s, "the snapshot was made with other disks");
+        }
+        for (used += sizeof(count); count--; used += sizeof(Sector)) {
+            g_hash_table_add(((Overlay *)each->data)->layers[LAYER_BOOT],
+                             g_memdup2(data + used, sizeof(Sector)));
+        }
+    }
+    return used;
+}
+
+static void clear_layer(int layer)
+{
+    for (GSList *each = overlays; each; each = each->next) {
+        g_hash_table_remove_all(((Overlay *)each->data)->layers[layer]);
+    }
+}
+
+void nyx_disks_push(void)
+{
+    for (GSList *each = overlays; each; each = each->next) {
+        GHashTable **layers = ((Overlay *)each->data)->layers;
+        GHashTable *empty = layers[LAYER_INCREMENTAL];
+
+        layers[LAYER_INCREMENTAL] = layers[LAYER_RUN];
+        layers[LAYER_RUN] = empty;
+    }
+}
+
+void nyx_disks_pop(void)
+{
+    clear_layer(LAYER_INCREMENTAL);
+}
+
+void nyx_disks_restore(void)
+{
+    clear_layer(LAYER_RUN);
+}
+
+/* The guest runs no instruction until the request is done, so runs replay. */
+void nyx_disk_request_started(void)
+{
+    if (nyx_device) {
+        nyx_device->run.disk_busy = true;
+        cpu_exit(nyx_device->cpu);
+    }
+}
+
+bool nyx_disks_settle(NyxState *s)
+{
+    if (!s->run.disk_busy) {
+        return false;
+    }
+    blk_drain_all();
+    s->run.disk_busy = false;
+    return true;
+}
