@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kafl_fuzzer_horus.campaign.records import (
-    FINAL,
+    INITIAL,
     KINDS,
     Accepted,
     Advanced,
@@ -87,8 +87,7 @@ class Corpus:
             case Advanced(number, state, data):
                 entry = self.by_id[number]
                 entry.state, entry.data = state, entry.data if data is None else data
-                if state == FINAL:
-                    self.pending.pop(number, None)
+                self.pending.pop(number, None)
             case Tokens(tokens):
                 self.tokens.update(dict.fromkeys(tokens))
             case Import(number, data):
@@ -127,5 +126,5 @@ class Corpus:
         self.entries.append(entry)
         self.by_id[number] = entry
         self.max_level = max(self.max_level, entry.level)
-        if state != FINAL:
+        if state == INITIAL:
             self.pending[number] = entry

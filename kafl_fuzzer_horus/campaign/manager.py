@@ -9,6 +9,7 @@ from kafl_fuzzer_horus.campaign import store
 from kafl_fuzzer_horus.campaign.corpus import Corpus
 from kafl_fuzzer_horus.campaign.crew import Crew
 from kafl_fuzzer_horus.campaign.guest_logs import GuestLogs
+from kafl_fuzzer_horus.campaign.inbox import Inbox
 from kafl_fuzzer_horus.campaign.log import Log
 from kafl_fuzzer_horus.campaign.records import (
     Accepted,
@@ -30,6 +31,7 @@ from kafl_fuzzer_horus.errors import HorusError
 
 _POLL_SECONDS = 0.01
 _STATS_SECONDS = 0.5
+_INBOX_SECONDS = 1
 _HISTORY_SECONDS = 5
 # With no regular input by then, the target is taken to be broken.
 _BARREN_SECONDS = 5
@@ -40,8 +42,7 @@ class Spectator:
 
     def progress(self, figures: Figures) -> None: ...
 
-    def new_finding(self, finding: Accepted) -> None:
-        """Called for the first input with each title."""
+    def saved(self, accepted: Accepted, is_new_title: bool) -> None: ...
 
 
 class Manager:
@@ -56,6 +57,8 @@ class Manager:
         self._earlier = read_figures(workdir)
         self._crew = Crew(settings, self._corpus, self._shared)
         self._imports = 0
+        self._inbox = Inbox(workdir.path / "imports", settings.vm.max_input)
+        self.stopped_by: str | None = None  # the title of a finding
         self._must_stop = False
         self._failure: HorusError | None = None
         self._due: dict[Callable[[], None], float] = {}
@@ -93,6 +96,7 @@ class Manager:
             self._handle(worker, report)
         if not self._failure:
             self._crew.tend()
+        self._every(_INBOX_SECONDS, self._read_inbox)
         if self._crew.has_started:
             self._every(_HISTORY_SECONDS, self._write_history)
             self._every(_STATS_SECONDS, self._write_stats)
@@ -121,7 +125,10 @@ class Manager:
             case Advanced():
                 store.advance(self._workdir, report)
                 self._share(report)
-            case Tokens() | Imported():
+            case Tokens():
+                self._share(report)
+            case Imported(number):
+                self._inbox.remove(number)
                 self._share(report)
             case Printed(stream, text):
                 self._logs.append(stream, worker, text)
@@ -130,16 +137,22 @@ class Manager:
                 self._failure.__notes__ = notes
 
     def _accept(self, found: Discovery) -> None:
-        is_new_title = found.title and (found.kind, found.title) not in self._corpus.titles
+        is_new_title = bool(found.title) and (found.kind, found.title) not in self._corpus.titles
         accepted = store.save(self._workdir, self._logs, self._corpus, found)
         self._stats.yields[found.method] += 1
         self._share(accepted)
-        if is_new_title:
-            self._spectator.new_finding(accepted)
+        self._spectator.saved(accepted, is_new_title)
+        if found.title and self._settings.stop_on_finding:
+            self.stopped_by = self.stopped_by or found.title
+            self.stop()
 
-    def _import(self, data: bytes) -> None:
-        self._share(Import(self._imports, data))
+    def _import(self, data: bytes) -> int:
         self._imports += 1
+        self._share(Import(self._imports, data))
+        return self._imports
+
+    def _read_inbox(self) -> None:
+        self._inbox.offer_new(self._import)
 
     def _share(self, record: Shared) -> None:
         self._corpus.apply(record)
@@ -179,5 +192,5 @@ class Manager:
         else:
             self._failure = HorusError(
                 f"no input gave any coverage in {counters.execs} runs: check that the traced range "
-                "(RANGE_SUBMIT, -ip0) holds the target, and that it runs between ACQUIRE and RELEASE"
+                "(RANGE_SUBMIT, -ip0) holds the target, which must run after ACQUIRE"
             )

@@ -8,8 +8,10 @@ from kafl_fuzzer_horus.vm.coverage import Edges
 
 KINDS = ("regular", "crash", "kasan", "timeout")
 
-# An entry's state, by kAFL's names: not yet through the one-off stages, and through them.
+# An entry's state, by kAFL's names: before trimming and Redqueen; before the end of the
+# deterministic stage; and past both.
 INITIAL = "initial"
+DETERMINISTIC = "deterministic"
 FINAL = "final"
 
 

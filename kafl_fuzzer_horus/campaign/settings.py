@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from kafl_fuzzer_horus.stages.walk import WalkOptions
 from kafl_fuzzer_horus.vm.config import VmConfig
 
 
@@ -16,6 +17,10 @@ class Settings:
     dictionary: Sequence[bytes] = ()
     random_seed: int = 0
     redqueen: bool = True
+    grimoire: bool = False
+    deterministic: WalkOptions | None = WalkOptions()  # noqa: RUF009
+    ignored_titles: Sequence[str] = ()
+    stop_on_finding: bool = False
     soft_timeout: float = 0.001
     kickstart: int = 256
     cpu_offset: int | None = None

@@ -72,7 +72,8 @@ def advance(workdir: WorkDir, change: Advanced) -> None:
 
 def load(workdir: WorkDir, bitmap_size: int) -> Iterator[Accepted | tuple[int, bytes]]:
     """Every saved input, oldest first. One that has lost its metadata comes as (id, data)."""
-    for number, kind in sorted((each, kind) for kind in KINDS for each in workdir.numbers(kind)):
+    saved = [(number, kind) for kind in KINDS for number in workdir.numbers(kind)]
+    for number, kind in sorted(saved):
         data = workdir.input_path(kind, number).read_bytes()
         node = workdir.read_map(workdir.node_path(number))
         if "horus" not in node:

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from kafl_fuzzer_horus.campaign.corpus import TITLES_MAX, Corpus
 from kafl_fuzzer_horus.campaign.guest_logs import STREAM_BYTES_MAX
@@ -28,6 +28,8 @@ from kafl_fuzzer_horus.vm.machine import Result
 from kafl_fuzzer_horus.vm.output import Listener
 
 _HEARTBEAT_SECONDS = 0.2
+# Reports after which a kernel carries on.
+_SURVIVABLE = ("WARNING", "UBSAN", "KASAN")
 
 
 class Stop(BaseException):
@@ -42,12 +44,14 @@ class Uplink(Listener):
         shared: Log[Shared],
         reports: Log[Report],
         execs: int | None,
+        ignored: Sequence[str],
     ) -> None:
         """`execs` is how many inputs this worker may run."""
         self.worker = worker
         self.stage, self.entry = "boot", 0
         self.must_stop = self.has_found_coverage = False
         self._corpus = corpus
+        self._ignored = ignored
         self._shared = shared
         self._reports = reports
         self._execs_allowed = sys.maxsize if execs is None else execs
@@ -90,6 +94,8 @@ class Uplink(Listener):
             self.has_found_coverage = True
         else:
             name = title(kind, outcome.message, outcome.output)
+            if self._is_ignored(name):
+                return
             if name in self._hits or len(self._hits) < TITLES_MAX:
                 self._hits[name] += 1
             discovery = discovery._replace(title=name, output=outcome.output + outcome.message)
@@ -112,6 +118,15 @@ class Uplink(Listener):
         if self._printed < STREAM_BYTES_MAX:
             self._printed += len(text)
             self._reports.append(Printed(stream, text))
+
+    def forgives(self, output: bytes | bytearray) -> bool:
+        if not self._ignored:
+            return False
+        name = title("crash", b"", bytes(output))
+        return name.startswith(_SURVIVABLE) and self._is_ignored(name)
+
+    def _is_ignored(self, name: str) -> bool:
+        return any(text in name for text in self._ignored)
 
     def waiting(self) -> None:
         if self.must_stop:

@@ -1,23 +1,29 @@
 """A worker: one VM, and the loop that picks an input and a stage for it."""
 
 import time
+from collections.abc import Iterator
 from random import Random
 
 from kafl_fuzzer_horus.campaign.corpus import RUN_OVERHEAD, Corpus, Entry
-from kafl_fuzzer_horus.campaign.records import FINAL, Advanced, Imported, Tokens
+from kafl_fuzzer_horus.campaign.records import DETERMINISTIC, FINAL, Advanced, Imported, Tokens
 from kafl_fuzzer_horus.campaign.schedule import Schedule
 from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.campaign.uplink import Uplink
 from kafl_fuzzer_horus.stages.executor import Executor
+from kafl_fuzzer_horus.stages.grimoire import Grimoire
 from kafl_fuzzer_horus.stages.havoc import Havoc
+from kafl_fuzzer_horus.stages.mutants import Mutants
 from kafl_fuzzer_horus.stages.redqueen import RedqueenStage
 from kafl_fuzzer_horus.stages.trim import trim
+from kafl_fuzzer_horus.stages.walk import walk
 from redqueen import Checksums
 
 # A round of havoc lasts about this much guest time, so slow inputs get fewer mutants.
 _ROUND_SECONDS = 0.01
 _MUTANTS_MIN = 8
 _SPLICE_SHARE = 0.25
+_WALK_SHARE = 0.15
+_GRIMOIRE_SHARE = 0.4
 # Colouring is random, so Redqueen may still solve an input that has resisted this many rounds.
 _REDQUEEN_AGAIN_AT = {4**power for power in range(3, 16)}
 _KICKSTART_INPUTS = 16
@@ -34,8 +40,11 @@ class Worker:
         self._executor = executor
         self._random = random
         self._schedule = Schedule(corpus, random, uplink.worker, settings.workers)
-        self._havoc = Havoc(executor, random.getrandbits(64), settings.dictionary)
+        self._mutants = Mutants(executor)
+        self._havoc = Havoc(self._mutants, random.getrandbits(64), settings.dictionary)
         self._havoc.learn(corpus.tokens)
+        self._grimoire = Grimoire(self._mutants, self._havoc) if settings.grimoire else None
+        self._walks: dict[int, Iterator[None]] = {}  # by entry
         self._redqueen = RedqueenStage(executor, random.getrandbits(64))
         self._checksums: dict[int, Checksums] = {}  # by entry
         # Executions that havoc is owed: it gets as many as the one-off stages.
@@ -84,7 +93,8 @@ class Worker:
         self._begin("initial", entry)
         data = entry.data if entry.starved else trim(self._executor, entry.data, entry.path)
         self._solve(entry, data)
-        self._uplink.share(Advanced(entry.id, FINAL, data if data != entry.data else None))
+        state = DETERMINISTIC if self._settings.deterministic else FINAL
+        self._uplink.share(Advanced(entry.id, state, data if data != entry.data else None))
 
     def _solve(self, entry: Entry, data: bytes) -> None:
         if self._settings.redqueen:
@@ -97,9 +107,28 @@ class Worker:
         if entry.rounds in _REDQUEEN_AGAIN_AT:
             self._solve(entry, entry.data)
         self._begin("havoc", entry)
-        count = max(int(_ROUND_SECONDS / (entry.runtime + RUN_OVERHEAD)), _MUTANTS_MIN)
-        partner = self._schedule.partner() if self._random.random() < _SPLICE_SHARE else entry
         if self._settings.redqueen and entry.id not in self._checksums:
             self._checksums[entry.id] = self._redqueen.checksums(entry.data)
-        spliced = b"" if partner is entry else partner.data
-        self._havoc.run(entry.data, count, spliced, self._checksums.get(entry.id))
+        self._mutants.checksums = self._checksums.get(entry.id)
+        count = max(int(_ROUND_SECONDS / (entry.runtime + RUN_OVERHEAD)), _MUTANTS_MIN)
+        if self._random.random() < _WALK_SHARE and self._walk_on(entry, count):
+            return
+        if self._grimoire and self._random.random() < _GRIMOIRE_SHARE:
+            self._begin("grimoire", entry)
+            self._grimoire.run(entry.id, entry.data, entry.own_edges, count)
+            return
+        partner = self._schedule.partner() if self._random.random() < _SPLICE_SHARE else entry
+        self._havoc.run(entry.data, count, b"" if partner is entry else partner.data)
+
+    def _walk_on(self, entry: Entry, count: int) -> bool:
+        """The deterministic stage is long, so it gets a batch at a time. False if it is not due."""
+        options = self._settings.deterministic
+        if not (options and entry.state == DETERMINISTIC and self._schedule.is_mine(entry.id)):
+            return False
+        self._begin("deterministic", entry)
+        if entry.id not in self._walks:
+            self._walks[entry.id] = walk(self._mutants, entry.data, entry.path, options, count)
+        if next(self._walks[entry.id], FINAL) == FINAL:
+            del self._walks[entry.id]
+            self._uplink.share(Advanced(entry.id, FINAL))
+        return True

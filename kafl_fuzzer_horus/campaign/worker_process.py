@@ -42,7 +42,7 @@ class WorkerProcess:
         self.last = Heartbeat(Counters(), "boot", 0, shared.offset)
         self.last_heard = time.monotonic()
         self.has_started = self.has_ended = False
-        uplink = Uplink(number, corpus, shared, self.reports, execs)
+        uplink = Uplink(number, corpus, shared, self.reports, execs, settings.ignored_titles)
         # A resumed campaign or a new worker must not repeat the mutants of an earlier one.
         random = Random(f"{settings.random_seed} {number} {corpus.last_id} {shared.offset}")
         manager = os.getpid()

@@ -11,11 +11,13 @@ from typing import Self
 
 from kafl_fuzzer_horus.campaign.manager import Spectator
 from kafl_fuzzer_horus.campaign.records import KINDS, Accepted
+from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.campaign.status import Figures, Status
 from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.text import printable
 
 _LOG_LINE_SECONDS = 10
+_LOG_BYTES_MAX = 16 << 20
 _TITLES_SHOWN = 50
 _ERASE_LINE = "\r\x1b[K"
 
@@ -36,32 +38,57 @@ def status_line(figures: Figures, rate: int) -> str:
 class LiveStatus(Spectator):
     """One line that is redrawn in a terminal, and repeated now and then elsewhere."""
 
-    def __init__(self, workdir: WorkDir) -> None:
-        self._workdir = workdir
-        self._is_terminal = sys.stdout.isatty()
+    def __init__(self, workdir: WorkDir, *, quiet: bool, verbose: bool, log: bool) -> None:
+        self._quiet = quiet
+        self._verbose = verbose
+        self._log = workdir.path / "kafl_fuzzer.log" if log else None
+        self._is_terminal = sys.stdout.isatty() and not quiet
         self._next_line = time.monotonic() + _LOG_LINE_SECONDS
         self._titles = 0
 
     def __enter__(self) -> Self:
-        self._redraw("Booting the guest")
         return self
 
     def __exit__(self, *_: object) -> None:
         self._redraw("")
 
+    def introduce(self, target: str, settings: Settings) -> None:
+        transport = "Horus buffers" if settings.vm.horus else "plain Nyx"
+        redqueen = "on" if settings.redqueen else "off"
+        self._line(f"Fuzzing {target} on the portable VM with the built-in engine")
+        self._line(
+            f"{transport}, Redqueen {redqueen}, workers: {settings.workers}, "
+            f"seeds: {len(settings.seeds)}, --seed {settings.random_seed}"
+        )
+        self._redraw("Booting the guest")
+
     def progress(self, figures: Figures) -> None:
         rate = sum(worker.execs_per_sec for worker in figures.workers)
         line = status_line(figures, rate or figures.execs_per_sec)
-        self._redraw(line)
         if not self._is_terminal and time.monotonic() >= self._next_line:
             self._next_line = time.monotonic() + _LOG_LINE_SECONDS
-            self._write(line + "\n")
+            self._line(line)
+        self._redraw(line)
 
-    def new_finding(self, finding: Accepted) -> None:
-        self._titles += 1
-        if self._titles <= _TITLES_SHOWN:
+    def saved(self, accepted: Accepted, is_new_title: bool) -> None:
+        found = accepted.discovery
+        self._titles += is_new_title
+        if is_new_title:
+            self._line(f"Found ({found.kind}): {found.title}", self._titles <= _TITLES_SHOWN)
+        origin = f"{found.method} of {found.parent}" if found.parent else found.method
+        self._line(
+            f"Saved {accepted.id}: {found.kind}, {len(found.data)} bytes, by {origin}",
+            self._verbose,
+        )
+
+    def _line(self, text: str, shown: bool = True) -> None:
+        line = printable(text) + "\n"
+        if self._log:
+            with self._log.open("a", encoding="utf-8") as log:
+                log.write(line * (log.tell() < _LOG_BYTES_MAX))
+        if shown and not self._quiet:
             self._redraw("")
-            self._write(printable(f"Found ({finding.discovery.kind}): {finding.discovery.title}\n"))
+            self._write(line)
 
     def _redraw(self, line: str) -> None:
         if self._is_terminal:

@@ -5,11 +5,17 @@ import math
 import os
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from kafl_fuzzer_horus.campaign.workdir import default_workdir
+from kafl_fuzzer_horus.cli import config
+from kafl_fuzzer_horus.cli.config import Values
 
+Settle = Callable[[argparse.ArgumentParser, argparse.Namespace, Values, Values], None]
+
+_WORKDIR_KEYS = ("workdir", "work_dir")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _BYTES = {"k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 
@@ -29,16 +35,54 @@ def add_command(
     return parser
 
 
-def add_workdir(parser: Any) -> None:
+def add_workdir(parser: argparse.ArgumentParser, settings: Settle | None = None) -> None:
+    """`settings` sets the defaults of the other flags; see `campaign_settings`."""
+    parser.set_defaults(configure=partial(_configure, parser, settings))
     parser.add_argument(
         "-w",
         "--workdir",
         "--work-dir",
         type=path,
-        default=os.environ.get("KAFL_WORKDIR") or default_workdir(),
+        default=default_workdir(),
         metavar="DIR",
         help="the campaign's work directory (default: %(default)s)",
     )
+
+
+def campaign_settings(
+    parser: argparse.ArgumentParser, args: argparse.Namespace, files: Values, variables: Values
+) -> None:
+    """For a command that works on a campaign: the guest is the one that the campaign ran."""
+    saved = args.workdir / config.SAVED_CONFIG
+    config.apply(parser, config.file_values(saved) if saved.is_file() else files | variables)
+
+
+def add_refused(parser: argparse.ArgumentParser, flag: str, reason: str, dest: str = "") -> None:
+    """One of kAFL's flags that we cannot honour."""
+    parser.add_argument(
+        flag, action=_Refused, nargs="?", const=reason, dest=dest or None, help=argparse.SUPPRESS
+    )
+
+
+class _Refused(argparse.Action):
+    @property
+    def refusal(self) -> str:
+        return f"{self.option_strings[0]} is not supported: {self.const}"
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
+        parser.error(self.refusal)
+
+
+def _configure(
+    parser: argparse.ArgumentParser,
+    settings: Settle | None,
+    parse_again: Callable[[], argparse.Namespace],
+) -> None:
+    files, variables = config.user_values()
+    workdirs = {key: value for key, value in (files | variables).items() if key in _WORKDIR_KEYS}
+    config.apply(parser, workdirs)
+    if settings:
+        settings(parser, parse_again(), files, variables)
 
 
 def path(text: str) -> Path:

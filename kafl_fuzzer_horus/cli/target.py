@@ -4,9 +4,11 @@ import argparse
 import posixpath
 import re
 import shlex
+from pathlib import Path
 from typing import NamedTuple
 
-from kafl_fuzzer_horus.cli.options import address_range, duration, path, size
+from kafl_fuzzer_horus.cli.config import keys_of
+from kafl_fuzzer_horus.cli.options import add_refused, address_range, duration, integer, path, size
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.install.portable_vm import portable_vm
 from kafl_fuzzer_horus.native import lib
@@ -20,13 +22,16 @@ class Target(NamedTuple):
     name: str
     vm: VmConfig
     seeds: list[bytes]
+    vmlinux: Path | None  # if named, or an example's
 
 
 def add_target_options(parser: argparse.ArgumentParser) -> None:
     """Each `dest` is the key that kAFL's config files use."""
     add = parser.add_argument_group("the guest").add_argument
     add(
-        "--horus", action="store_true", help="use the guest's registered buffers; turns on Redqueen"
+        "--horus",
+        action=argparse.BooleanOptionalAction,
+        help="use the guest's registered buffers; turns on Redqueen",
     )
     add(
         "--example",
@@ -48,6 +53,9 @@ def add_target_options(parser: argparse.ArgumentParser) -> None:
         help="a source folder, source file or module for the agent to trace; repeatable",
     )
     add("--append", dest="qemu_append", metavar="TEXT", help=f"(default: {DEFAULT_APPEND})")
+    add("--image", dest="qemu_image", type=path, metavar="FILE", help="a disk; never changed")
+    add("--bios", dest="qemu_bios", type=path, metavar="FILE", help="firmware to boot")
+    add("--vmlinux", type=path, metavar="FILE", help="symbols, if they are not beside the kernel")
     add("--sharedir", type=path, metavar="DIR", help="files that the guest may read")
 
     add = parser.add_argument_group("the VM").add_argument
@@ -93,14 +101,40 @@ def add_target_options(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="the limit on the boot (default: %(default)g)",
     )
-    add("--qemu-extra", default="", metavar="TEXT", help="more arguments for QEMU")
+    add(
+        "-R",
+        "--reload",
+        type=integer(0, 1 << 31),
+        default=VmConfig.reload,
+        metavar="N",
+        help="restore the snapshot after every N runs; 0: only after a finding (default: 1)",
+    )
+    add("--qemu-base", type=_words, metavar="TEXT", help="replaces QEMU's machine and CPU")
+    add("--qemu-serial", type=_words, metavar="TEXT", help="the device for chardev kafl_serial")
+    add("--qemu-extra", type=_words, metavar="TEXT", help="more arguments for QEMU")
+    add("--qemu-append-default", default=DEFAULT_APPEND, help=argparse.SUPPRESS)
+    add_refused(parser, "--snapshot", "boot from --image instead", dest="qemu_snapshot")
+    for flag in ("--trace", "--trace-cb", "--ptdump-path"):
+        add_refused(parser, flag, "`kafl cov` needs no traces")
+
+
+def target_keys() -> list[str]:
+    parser = argparse.ArgumentParser()
+    add_target_options(parser)
+    return keys_of(parser)
 
 
 def prepare_target(args: argparse.Namespace) -> Target:
     """Checks the arguments first, and then builds what is missing."""
     _check(args)
     kernel, initrd, harness = args.qemu_kernel, args.qemu_initrd, args.harness
-    name, machine, memory_mb, seeds = str(kernel), VmConfig.machine, VmConfig.memory_mb, []
+    name, machine, memory_mb, seeds = (
+        str(kernel or args.qemu_image or args.qemu_bios),
+        VmConfig.machine,
+        VmConfig.memory_mb,
+        [],
+    )
+    vmlinux = args.vmlinux
     if args.example:
         from kafl_fuzzer_horus.install.examples import prepare
 
@@ -108,6 +142,7 @@ def prepare_target(args: argparse.Namespace) -> Target:
         kernel, initrd, harness = kernel or example.kernel, example.initrd, example.harness
         name, machine = f"the example {args.example}", "microvm"
         memory_mb, seeds = example.memory_mb, example.seeds
+        vmlinux = vmlinux or (None if args.qemu_kernel else example.vmlinux)
     config = VmConfig(
         qemu=portable_vm(),
         kernel=kernel,
@@ -116,27 +151,37 @@ def prepare_target(args: argparse.Namespace) -> Target:
         harness=harness,
         machine=args.machine or machine,
         memory_mb=args.qemu_memory or memory_mb,
-        horus=args.horus,
+        horus=bool(args.horus),
+        image=args.qemu_image,
+        bios=args.qemu_bios,
+        reload=args.reload,
+        base=shlex.split(args.qemu_base or ""),
+        serial=shlex.split(args.qemu_serial) if args.qemu_serial else VmConfig.serial,
         payload_size=args.payload_size,
         bitmap_size=args.bitmap_size,
         sharedir=args.sharedir,
         ip_ranges=[getattr(args, f"ip{slot}") for slot in _SLOTS],
-        extra=_words(args.qemu_extra),
+        extra=shlex.split(args.qemu_extra or ""),
         wall_timeout=args.timeout_hard,
         boot_timeout=args.boot_timeout,
     )
-    return Target(name, config, seeds)
+    return Target(name, config, seeds, vmlinux)
 
 
 def _check(args: argparse.Namespace) -> None:
-    if not (args.example or args.qemu_kernel):
-        raise HorusError("no target given: pass --example NAME or --kernel FILE")
+    if not (args.example or args.qemu_kernel or args.qemu_image or args.qemu_bios):
+        raise HorusError(
+            "no target given: pass --example NAME, --kernel FILE, --image FILE or --bios FILE"
+        )
     if args.example and (args.harness or args.qemu_initrd):
         raise HorusError("an --example brings its own harness: drop --harness and --initrd")
     if args.qemu_kernel:
         check_kernel(args.qemu_kernel)
-    if args.qemu_initrd and not args.qemu_initrd.is_file():
-        raise HorusError(f"the initrd {args.qemu_initrd} is not a file")
+    elif args.qemu_initrd or args.harness or (args.qemu_append and not args.example):
+        raise HorusError("--initrd, --harness and --append need a --kernel")
+    for key in ("qemu_initrd", "qemu_image", "qemu_bios", "vmlinux"):
+        if (file := getattr(args, key)) and not (file.is_file() or file.is_block_device()):
+            raise HorusError(f"--{key.removeprefix('qemu_')}: {file} is not a file")
     if args.sharedir and not args.sharedir.is_dir():
         raise HorusError(f"the sharedir {args.sharedir} is not a folder")
     if args.harness is not None and len(args.harness.split()) != 1:
@@ -145,7 +190,6 @@ def _check(args: argparse.Namespace) -> None:
         raise HorusError(f"--payload-size {args.payload_size} is not a multiple of {_PAGE}")
     if args.bitmap_size.bit_count() != 1:
         raise HorusError(f"--bitmap-size {args.bitmap_size} is not a power of two")
-    _words(args.qemu_extra)
 
 
 def _traced_name(text: str) -> str:
@@ -156,12 +200,13 @@ def _traced_name(text: str) -> str:
 
 
 def _kernel_command_line(args: argparse.Namespace) -> str:
-    append: str = DEFAULT_APPEND if args.qemu_append is None else args.qemu_append
+    append: str = args.qemu_append_default if args.qemu_append is None else args.qemu_append
     return f"{append} horus.trace={','.join(args.trace_only)}" if args.trace_only else append
 
 
-def _words(text: str) -> list[str]:
+def _words(text: str) -> str:
     try:
-        return shlex.split(text)
+        shlex.split(text)
     except ValueError as error:
-        raise HorusError(f"--qemu-extra: {error}") from error
+        raise argparse.ArgumentTypeError(str(error)) from error
+    return text

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fields.h"
+#include "filling.h"
 #include "random.h"
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -191,8 +192,7 @@ void horus_havoc_fill(struct horus_havoc *havoc, HorusBatch *batch, struct horus
 	uint32_t used = 0;
 
 	batch->next = batch->count = 0;
-	while (batch->count < MIN(count, HORUS_BATCH_INPUTS_MAX) &&
-	       havoc->batch_bytes - used >= havoc->max_size) {
+	while (horus_batch_has_room(batch, count, havoc->batch_bytes - used, havoc->max_size)) {
 		struct mutant m = {havoc, partner.size ? partner : input, batch->data + used,
 				   MIN(input.size, havoc->max_size)};
 
@@ -203,7 +203,6 @@ void horus_havoc_fill(struct horus_havoc *havoc, HorusBatch *batch, struct horus
 			cross_over(&m);
 		for (uint32_t left = 1 << below(&m, m.size < 64 ? 3 : 5); left; left--)
 			mutations[below(&m, sizeof(mutations) / sizeof(*mutations))](&m);
-		batch->inputs[batch->count++] = (HorusBatchInput){used, m.size, 0};
-		used += m.size;
+		used = horus_batch_add(batch, used, m.size);
 	}
 }

@@ -7,17 +7,31 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+static void choose_reload(struct horus_runner *runner)
+{
+	bool reload = runner->reload_every && ++runner->runs % runner->reload_every == 0;
+
+	if (runner->aux->state == NYX_STATE_FUZZING && runner->aux->reload_mode != reload) {
+		runner->aux->reload_mode = reload;
+		runner->aux->changed = true;
+	}
+}
+
 static enum horus_event take_turns(struct horus_runner *runner)
 {
 	char byte = NYX_SIGNAL_TURN;
 	ssize_t received;
 
+	if (!runner->vm_has_turn && !runner->mid_run)
+		choose_reload(runner);
 	if (!runner->vm_has_turn && send(runner->socket, &byte, 1, MSG_NOSIGNAL) != 1)
 		return HORUS_VM_GONE;
 	received = recv(runner->socket, &byte, 1, 0);
 	runner->vm_has_turn = received != 1;
-	if (received == 1)
+	if (received == 1) {
+		runner->mid_run = runner->aux->result == NYX_RESULT_PRINTF;
 		return HORUS_VM_STOPPED;
+	}
 	return received < 0 && (errno == EAGAIN || errno == EINTR) ? HORUS_VM_BUSY : HORUS_VM_GONE;
 }
 
@@ -34,7 +48,6 @@ enum horus_event horus_resume(struct horus_runner *runner)
 		event = take_turns(runner);
 		if (event != HORUS_VM_STOPPED || runner->aux->result == NYX_RESULT_ABORT)
 			break;
-		runner->mid_run = runner->aux->result == NYX_RESULT_PRINTF;
 	} while (!runner->mid_run &&
 		 horus_batch_settle(batch, runner->aux->result, &runner->coverage, runner->seen));
 	return event;

@@ -136,7 +136,7 @@ class Executor:
         regular = result.kind == "regular"
         if regular and not novelty:
             return path
-        if not regular and not vm.output.is_exact and vm.reload:
+        if not regular and not vm.output.is_exact and vm.config.reload == 1:
             return self.run(data, method)
         edges = vm.coverage.edges()
         if regular:

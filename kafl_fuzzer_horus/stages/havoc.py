@@ -4,9 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from kafl_fuzzer_horus.native import ffi, lib
-from kafl_fuzzer_horus.stages.executor import Executor
-from kafl_fuzzer_horus.stages.repairing import RepairingTarget
-from redqueen import Checksums
+from kafl_fuzzer_horus.stages.mutants import Mutants
 
 TOKENS_MAX = 1 << 16
 
@@ -14,14 +12,14 @@ _LEARNT_TOKENS_MAX = 1024
 
 
 class Havoc:
-    def __init__(self, executor: Executor, seed: int, dictionary: Iterable[bytes] = ()) -> None:
-        self._executor = executor
+    def __init__(self, mutants: Mutants, seed: int, dictionary: Iterable[bytes] = ()) -> None:
+        self._mutants = mutants
         self._tokens = ffi.new("struct horus_bytes[]", TOKENS_MAX + _LEARNT_TOKENS_MAX)
-        self._native = ffi.new("struct horus_havoc *")
-        self._native.random = seed % 2**64
-        self._native.max_size = executor.max_input
-        self._native.batch_bytes = executor.vm.batch.capacity
-        self._native.tokens = self._tokens
+        self.native = ffi.new("struct horus_havoc *")
+        self.native.random = seed % 2**64
+        self.native.max_size = mutants.executor.max_input
+        self.native.batch_bytes = mutants.batch.capacity
+        self.native.tokens = self._tokens
         # Holds the bytes that `_tokens` points to, in the same order.
         self._known: dict[bytes, Any] = {}
         self._token_limit = TOKENS_MAX
@@ -34,22 +32,16 @@ class Havoc:
         for token in tokens:
             if token and token not in self._known and len(self._known) < self._token_limit:
                 self._known[token] = piece = _c_bytes(token)
-                self._tokens[self._native.token_count] = piece
-                self._native.token_count += 1
+                self._tokens[self.native.token_count] = piece
+                self.native.token_count += 1
                 added.append(token)
         return added
 
-    def run(
-        self, data: bytes, count: int, partner: bytes = b"", checksums: Checksums | None = None
-    ) -> None:
-        """Run up to one batch of mutants. With `checksums`, each is traced and repaired."""
-        batch, method = self._executor.vm.batch, "afl_splice" if partner else "afl_havoc"
-        lib.horus_havoc_fill(self._native, batch.native, _c_bytes(data), _c_bytes(partner), count)
-        if checksums:
-            mutants = [batch[index] for index in range(len(batch))]
-            RepairingTarget(self._executor, checksums).run_batch(mutants, method)
-        else:
-            self._executor.run_filled(method)
+    def run(self, data: bytes, count: int, partner: bytes = b"") -> None:
+        """Run up to one batch of mutants."""
+        batch = self._mutants.batch.native
+        lib.horus_havoc_fill(self.native, batch, _c_bytes(data), _c_bytes(partner), count)
+        self._mutants.run("afl_splice" if partner else "afl_havoc")
 
 
 def _c_bytes(data: bytes) -> tuple[Any, int]:

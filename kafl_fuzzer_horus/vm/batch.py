@@ -1,6 +1,6 @@
 """The batch of inputs that a VM works through."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from kafl_fuzzer_horus.native import ffi, lib
 from kafl_fuzzer_horus.vm.files import VmFiles
@@ -15,9 +15,10 @@ class Batch:
     def __len__(self) -> int:
         return int(self.native.count)
 
+    def __iter__(self) -> Iterator[bytes]:
+        return map(self.__getitem__, range(len(self)))
+
     def __getitem__(self, index: int) -> bytes:
-        if index >= len(self):
-            raise IndexError(index)
         entry = self.native.inputs[index]
         return bytes(self._data[entry.offset : entry.offset + entry.length])
 

@@ -37,6 +37,12 @@ class VmConfig:
     ip_ranges: Sequence[tuple[int, int] | None] = ()
     # If there are any, these replace all other ranges.
     trace_ranges: Sequence[tuple[int, int]] = ()
+    image: Path | None = None
+    bios: Path | None = None
+    # Restore after this many runs; with 0, only after a crash or a timeout.
+    reload: int = 1
+    base: Sequence[str] = ()  # if given, replaces the machine and the CPU
+    serial: Sequence[str] = ("-device", "isa-serial,chardev=kafl_serial")
     extra: Sequence[str] = ()
     wall_timeout: float = 4.0
     boot_timeout: float = 60.0
@@ -45,9 +51,15 @@ class VmConfig:
     def max_input(self) -> int:
         return self.payload_size - PAYLOAD_HEADER_BYTES
 
+    @property
+    def takes_batches(self) -> bool:
+        """Whether the VM runs through a batch by itself."""
+        return self.horus and self.reload <= 1
+
     def linked_files(self) -> dict[str, Path]:
         """The user's files, by the plain names under which the command line gives them."""
         files = {"kernel": self.kernel, "initrd": self.initrd, "share": self.sharedir}
+        files |= {"image": self.image, "bios": self.bios}
         return {name: path.absolute() for name, path in files.items() if path}
 
 
@@ -74,7 +86,7 @@ def command_line(config: VmConfig, worker_id: int, socket_fd: int, load: bool) -
         f"input_buffer_size={config.payload_size}",
         f"wall_timeout_ms={round(config.wall_timeout * 1000)}",
     ]
-    device += ["horus=on,batch=on"] * config.horus
+    device += ["horus=on"] * config.horus + ["batch=on"] * config.takes_batches
     device += ["sharedir=share"] * bool(config.sharedir)
     device += ["ranges=ranges"] * bool(config.trace_ranges)
     for slot, bounds in enumerate(config.ip_ranges):
@@ -82,15 +94,10 @@ def command_line(config: VmConfig, worker_id: int, socket_fd: int, load: bool) -
             device.append(f"ip{slot}_a={bounds[0]:#x},ip{slot}_b={bounds[1]:#x}")
 
     options = [
-        ("-machine", MACHINES[config.machine]),
-        ("-cpu", "kAFL64-Hypervisor-v1"),
         ("-m", str(config.memory_mb)),
-        ("-net", "none"),
-        ("-display", "none"),
         ("-chardev", f"socket,id=nyx_socket,fd={socket_fd}"),
         ("-device", ",".join(device)),
         ("-chardev", "file,id=kafl_serial,path=serial,append=on"),
-        ("-device", "isa-serial,chardev=kafl_serial"),
         ("-fast_vm_reload", f"path=snapshot/,load={'on' if load else 'off'}"),
     ]
     if config.kernel:
@@ -98,5 +105,17 @@ def command_line(config: VmConfig, worker_id: int, socket_fd: int, load: bool) -
         options += [("-kernel", "kernel"), ("-append", config.append + harness)]
     if config.initrd:
         options.append(("-initrd", "initrd"))
+    if config.image:
+        # microvm has no IDE.
+        options.append(
+            ("-drive", "file=image" + ",if=none,id=disk" * (config.machine == "microvm"))
+        )
+        options += [("-device", "virtio-blk-device,drive=disk")] * (config.machine == "microvm")
+    if config.bios:
+        options.append(("-bios", "bios"))
+    base = config.base or [
+        *("-enable-kvm", "-machine", MACHINES[config.machine], "-cpu", "kAFL64-Hypervisor-v1"),
+        *("-no-reboot", "-net", "none", "-display", "none"),
+    ]
     words = [word for option in options for word in option]
-    return [str(config.qemu), "-enable-kvm", "-no-reboot", *words, *config.extra]
+    return [str(config.qemu), *base, *words, *config.serial, *config.extra]

@@ -69,12 +69,12 @@ class Vm:
         runner.seen = files.seen.pointer("uint8_t")
         runner.coverage.counters = files.bitmap.pointer("uint8_t")
         runner.coverage.line_count = config.bitmap_size // lib.HORUS_LINE_SIZE
-        runner.vm_takes_batches = config.horus
+        runner.vm_takes_batches = config.takes_batches
+        runner.reload_every = config.reload
         self.coverage = RunCoverage(runner.coverage)
         # Guest time, in seconds, after which a run counts as a timeout.
         self.timeout = config.wall_timeout
-        self.reload = True
-        self._configured: tuple[float, bool, bool] | None = None
+        self._configured: tuple[float, bool] | None = None
 
     def __enter__(self) -> Self:
         self.start()
@@ -130,7 +130,14 @@ class Vm:
         """After a traced run, `transport.comparisons()` gives its operands."""
         self.write_input(data)
         self._runner.batch.active = False
-        return self._resume(traced)
+        had_incremental = self._aux.tmp_snapshot_created
+        result = self._resume(traced)
+        # The run that takes an incremental snapshot ends there, before the input has been used.
+        return (
+            self.run(data, traced=traced)
+            if self._aux.tmp_snapshot_created > had_incremental
+            else result
+        )
 
     def run_batch(self) -> Result | None:
         """Go on with the batch. Returns at its end, or with the result of a noteworthy input."""
@@ -169,15 +176,16 @@ class Vm:
                     else "the guest reset or powered off before its agent asked for an input: "
                     "check that it has an agent (`kafl install-agent`) and a harness"
                 )
-            if event == lib.HORUS_VM_STOPPED and not self._passed_on_text():
-                if self._aux.state == lib.NYX_STATE_FUZZING:
-                    break
+            has_turn = event == lib.HORUS_VM_STOPPED and not self._passed_on_text()
+            if has_turn and self._aux.state == lib.NYX_STATE_FUZZING:
+                break
             self.output.collect_serial()
             self._listener.waiting()
             if time.monotonic() > deadline:
                 raise HorusError(
-                    f"the guest did not finish Nyx's handshake within the boot limit of {limit:g} s: "
-                    "check that it has an agent (`kafl install-agent`), or raise --boot-timeout"
+                    f"the guest did not finish Nyx's handshake within the boot limit of "
+                    f"{limit:g} s: check that it has an agent (`kafl install-agent`), "
+                    "or raise --boot-timeout"
                 )
         header = (self._aux.magic, self._aux.version, self._aux.hash)
         if header != (lib.NYX_AUX_MAGIC, lib.NYX_AUX_VERSION, lib.NYX_AUX_HASH):
@@ -189,15 +197,19 @@ class Vm:
             raise HorusError(f"the VM stopped: {one_line(self.message) or 'the agent aborted'}")
         if self._aux.result != lib.NYX_RESULT_PRINTF:
             return False
+        if self._aux.forgiven:
+            self._aux.forgiven = False
+            self.output.start_run()
         self.output.add_print(self.message, self._runner.batch.next)
+        self._aux.forgive = self.output.is_forgiven
         return True
 
     def _configure(self, traced: bool) -> None:
-        wanted = (self.timeout, traced, self.reload)
+        wanted = (self.timeout, traced)
         if wanted != self._configured:
             aux = self._aux
             aux.timeout_sec, aux.timeout_usec = divmod(max(round(self.timeout * 1e6), 1), 10**6)
-            aux.redqueen_mode, aux.reload_mode, aux.changed = traced, self.reload, True
+            aux.redqueen_mode, aux.changed = traced, True
             self._configured = wanted
 
     def _resume(self, traced: bool) -> Result:

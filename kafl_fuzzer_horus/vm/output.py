@@ -14,6 +14,10 @@ class Listener:
     def printed(self, stream: str, text: bytes) -> None:
         """`stream` is `hprintf` or `serial`."""
 
+    def forgives(self, output: bytes | bytearray) -> bool:
+        """Whether the run is to go on, should the guest now report a crash with this output."""
+        return False
+
     def waiting(self) -> None:
         """Called at least ten times a second while the guest runs. It may raise."""
 
@@ -38,6 +42,10 @@ class GuestOutput:
         """`position` is that of the running input in its batch."""
         self._drop_unless_from(position)
         self._add("hprintf", text)
+
+    @property
+    def is_forgiven(self) -> bool:
+        return self._listener.forgives(self._text)
 
     def keep_only(self, position: int, alone: bool) -> None:
         """`alone` says that no other input ran since `start_run`."""

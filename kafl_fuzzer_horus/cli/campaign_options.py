@@ -1,0 +1,81 @@
+"""The arguments of `kafl fuzz` that are not about the guest. Each `dest` is kAFL's config key."""
+
+import argparse
+from functools import partial
+
+from kafl_fuzzer_horus.campaign.settings import Settings
+from kafl_fuzzer_horus.cli.options import add_refused, duration, integer, path
+from kafl_fuzzer_horus.stages.walk import WalkOptions
+
+_WORKERS_MAX = 1024
+
+# What these ask of kAFL, Horus always does.
+_ALWAYS_ON = ["--funky", "--log-crashes", "--log-hprintf", "--redqueen-hashes", "--redqueen-simple"]
+
+_REFUSED = {
+    "--radamsa": "Horus has no Radamsa stage",
+    "--radamsa-path": "Horus has no Radamsa stage",
+    "--redqueen-hammer": "Redqueen solves range checks without it",
+    "--afl-skip-range": "the deterministic stage skips bytes by their effect",
+    "--gdbserver": "use `kafl replay --gdb`",
+}
+
+
+def add_campaign_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the campaign").add_argument
+    switch = partial(add, action="store_true")
+    switch("--purge", help="delete the campaign in the work directory first")
+    switch("-r", "--resume", help="carry on with the campaign that is there")
+    add("-p", "--processes", type=integer(1, _WORKERS_MAX), default=1, metavar="N", help="workers")
+    add("--cpu-offset", type=integer(0, 1 << 16), metavar="N", help="the first worker's core")
+    add("--abort-time", type=duration("h"), metavar="TIME", help="stop after 30s, 5m, or 2 (hours)")
+    add("--abort-exec", type=integer(1, 1 << 62), metavar="N", help="stop after N executions")
+    switch("--stop-on-finding", help="stop at the first finding, with exit status 1")
+    add(
+        "--ignore",
+        action="append",
+        metavar="TITLE",
+        help="drop findings whose title has this text; runs go on past such a warning; repeatable",
+    )
+    add(
+        "-ts",
+        "--t-soft",
+        dest="timeout_soft",
+        type=duration("s", high=255),
+        default=Settings.soft_timeout,
+        metavar="SECONDS",
+        help="guest time that a mutant gets beyond its parent's (default: %(default)g)",
+    )
+    switch("-q", "--quiet", help="print only the summary")
+    switch("-v", "--verbose", "--debug", help="print each input that is saved")
+    switch("-l", "--log", help="write all of that to kafl_fuzzer.log too")
+    switch("-tc", "--t-check", dest="timeout_check", help=argparse.SUPPRESS)
+    for flag in _ALWAYS_ON:
+        switch(flag, help=argparse.SUPPRESS)
+    for flag, reason in _REFUSED.items():
+        add_refused(parser, flag, reason)
+
+    add = parser.add_argument_group("the inputs").add_argument
+    switch = partial(add, action="store_true")
+    add("--seed-dir", type=path, metavar="DIR", help="inputs to start from; none is fine")
+    add("--dict", type=path, metavar="FILE", help='tokens, one name="value" a line')
+    add("--seed", type=integer(0, 2**64 - 1), metavar="N", help="seeds the mutator")
+    add(
+        "--kickstart",
+        type=integer(0, 1 << 28),
+        default=Settings.kickstart,
+        metavar="BYTES",
+        help="the size of made-up inputs when no seed works; 0 is off (default: %(default)s)",
+    )
+    add("--redqueen", action=argparse.BooleanOptionalAction, help="solve comparisons")
+    switch("--grimoire", help="learn the structure of text inputs, and recombine their parts")
+    switch("-D", "--afl-dumb-mode", help="skip the deterministic stage")
+    switch("--afl-no-effector", help="that stage also changes bytes that seem to have no effect")
+    switch("--afl-skip-zero", help="that stage leaves zero bytes alone")
+    add(
+        "--afl-arith-max",
+        type=integer(0, 255),
+        default=WalkOptions().arithmetic_max,
+        metavar="N",
+        help="the most that it adds or subtracts (default: %(default)s)",
+    )

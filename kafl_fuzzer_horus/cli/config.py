@@ -1,0 +1,134 @@
+"""Defaults for flags, from kAFL's config files and variables and from a work directory."""
+
+import argparse
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from kafl_fuzzer_horus.errors import HorusError
+
+SAVED_CONFIG = "config.yaml"
+
+_FILE_BYTES_MAX = 1 << 20
+_NOTHING = {"", "~", "null", "none"}
+_SWITCH = dict.fromkeys(("true", "yes", "on", "1"), True)
+_SWITCH |= dict.fromkeys(("false", "no", "off", "0"), False)
+
+# By key: the value as typed, and where it was typed.
+Values = dict[str, tuple[Any, str]]
+
+
+def user_values() -> tuple[Values, Values]:
+    """Those of the files, later ones winning, and those of the variables."""
+    files = [
+        Path("/etc/xdg/kAFL/settings.yaml"),
+        platformdirs.user_config_path("kAFL") / "settings.yaml",
+        Path("kafl.yaml"),
+    ]
+    files = [file for file in files if file.exists()]
+    if named := os.environ.get("KAFL_CONFIG_FILE"):
+        if not Path(named).is_file():
+            raise HorusError(f"KAFL_CONFIG_FILE names {named}, which is not a file")
+        files.append(Path(named))
+    variables = {
+        name.removeprefix("KAFL_").lower(): (text, name)
+        for name, text in os.environ.items()
+        if name.startswith("KAFL_")
+    }
+    return {key: value for file in files for key, value in file_values(file).items()}, variables
+
+
+def file_values(file: Path) -> Values:
+    import yaml
+
+    if file.stat().st_size > _FILE_BYTES_MAX:
+        raise HorusError(f"{file} is over 1 MiB, too large for a config file")
+    try:
+        # Every value stays text, and is then read exactly as the flag's would be.
+        content = yaml.load(file.read_bytes(), yaml.BaseLoader) or {}
+    except (yaml.YAMLError, RecursionError) as error:
+        raise HorusError(f"{file} is not YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict):
+        raise HorusError(f"{file} must hold lines of the form `key: value`")
+    return {key.lower().replace("-", "_"): (value, str(file)) for key, value in content.items()}
+
+
+def apply(parser: argparse.ArgumentParser, values: Values, *, strict: bool = False) -> None:
+    """Make the values the parser's defaults. If `strict`, each must belong to one of its flags."""
+    actions = dict(_keys(parser))
+    for key, (value, origin) in values.items():
+        if key not in actions:
+            if strict:
+                raise HorusError(f"{origin}: there is no setting '{key}'")
+        elif not (isinstance(value, str) and value.strip().lower() in _NOTHING):
+            try:
+                actions[key].default = _convert(actions[key], value)
+            except (argparse.ArgumentTypeError, ValueError) as error:
+                raise HorusError(f"{origin}: {key}: {error}") from error
+
+
+def dump(args: argparse.Namespace, keys: list[str]) -> bytes:
+    """As a config file from which `apply` gives the same arguments."""
+    import yaml
+
+    values = {key: _plain(getattr(args, key)) for key in keys if getattr(args, key) is not None}
+    return yaml.safe_dump(values, encoding="utf-8")
+
+
+def keys_of(parser: argparse.ArgumentParser) -> list[str]:
+    return sorted({action.dest for _, action in _keys(parser)})
+
+
+def _keys(parser: argparse.ArgumentParser) -> Iterator[tuple[str, argparse.Action]]:
+    for action in parser._actions:
+        if action.option_strings and action.dest != "help":
+            yield action.dest, action
+            for flag in action.option_strings:
+                if flag.startswith("--") and not flag.startswith("--no-"):
+                    yield flag[2:].replace("-", "_"), action
+
+
+def _convert(action: argparse.Action, value: Any) -> Any:
+    if refusal := getattr(action, "refusal", None):
+        if _SWITCH.get(str(value).lower(), True):
+            raise ValueError(refusal)
+        return None
+    if isinstance(action, argparse._AppendAction):
+        return [
+            _convert_one(action, item) for item in (value if isinstance(value, list) else [value])
+        ]
+    return _convert_one(action, value)
+
+
+def _convert_one(action: argparse.Action, value: Any) -> Any:
+    if not isinstance(value, str):
+        raise ValueError("give one value, not a list or a table")
+    if action.nargs == 0:
+        if value.strip().lower() not in _SWITCH:
+            raise ValueError(f"'{value}' is neither true nor false")
+        return _SWITCH[value.strip().lower()]
+    text = _formatted(value, os.environ)
+    if action.choices and text not in action.choices:
+        raise ValueError(f"'{text}' is not one of {', '.join(action.choices)}")
+    return action.type(text) if callable(action.type) else text
+
+
+def _formatted(text: str, environment: Mapping[str, str]) -> str:
+    """kAFL's files take variables as `@format {env[NAME]}`."""
+    if not text.startswith("@format "):
+        return text
+    try:
+        return text.removeprefix("@format ").format(env=environment)
+    except (LookupError, AttributeError) as error:
+        raise ValueError(f"{error} is not set, in '{text}'") from error
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return "{:x}-{:x}".format(*value)
+    if isinstance(value, float):
+        return f"{value}s"
+    return str(value) if isinstance(value, Path) else value

@@ -1,0 +1,85 @@
+"""The structural stage, after Grimoire (Blazytko et al., 2019). It needs no grammar.
+
+What can be cut from an input without losing its own edges leaves a gap. Mutants fill gaps with
+parts of other inputs, which were cut at their gaps, so they tend to nest and chain properly.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, compress, pairwise
+from typing import Any
+
+from kafl_fuzzer_horus.native import ffi, lib
+from kafl_fuzzer_horus.stages.havoc import Havoc
+from kafl_fuzzer_horus.stages.mutants import Mutants
+
+_SIZE_MAX = 16 * 1024
+_TRIES_MAX = 512
+_POOL_SIZE = 4096
+_SEPARATORS = b".;,\n\r# "
+_BRACKETS = [b"()", b"[]", b"{}", b"<>", b"''", b'""']
+
+
+class Grimoire:
+    def __init__(self, mutants: Mutants, havoc: Havoc) -> None:
+        self._mutants = mutants
+        self._executor = mutants.executor
+        self._havoc = havoc
+        self._pool = ffi.new("struct horus_outline[]", _POOL_SIZE)
+        # By place in the pool: the entry that has it, and the memory that it points to.
+        self._owners: list[tuple[int, Any, Any]] = []
+        self._places: dict[int, int] = {}
+        self._added = 0
+
+    def run(self, number: int, data: bytes, edges: Sequence[int], count: int) -> None:
+        """Run one batch of mutants of entry `number`, whose own edges are `edges`."""
+        if len(data) > _SIZE_MAX:
+            return
+        if number not in self._places:
+            self._add(number, *self._outline(data, edges))
+        outline = self._pool + self._places[number]
+        batch = self._mutants.batch.native
+        lib.horus_recombine_fill(
+            self._havoc.native, batch, outline, self._pool, len(self._owners), count
+        )
+        self._mutants.run("grim_havoc")
+
+    def _add(self, number: int, text: bytes, gaps: list[int]) -> None:
+        place = self._added % _POOL_SIZE
+        self._added += 1
+        if place < len(self._owners):
+            del self._places[self._owners[place][0]]
+        owner = number, ffi.from_buffer("uint8_t[]", text), ffi.new("uint32_t[]", gaps)
+        self._owners[place : place + 1] = [owner]
+        self._places[number] = place
+        self._pool[place] = (owner[1], len(text)), owner[2], len(gaps)
+
+    def _outline(self, data: bytes, edges: Sequence[int]) -> tuple[bytes, list[int]]:
+        bitmap = self._executor.vm.files.bitmap.map
+        kept = [True] * len(data)
+        tries = 0
+        for start, end in _cuts(data):
+            if tries < _TRIES_MAX and any(kept[start:end]):
+                tries += 1
+                trial = [*kept[:start], *[False] * (end - start), *kept[end:]]
+                survives = self._executor.run(bytes(compress(data, trial)), "grim_infer")
+                if survives and all(bitmap[edge] for edge in edges):
+                    kept = trial
+        text = bytes(compress(data, kept))
+        inner = {size for size, is_kept in zip(accumulate(kept), kept, strict=True) if not is_kept}
+        return text, [0, *sorted(inner - {0, len(text)}), len(text)]
+
+
+def _cuts(data: bytes) -> Iterator[tuple[int, int]]:
+    """Ranges to try to do without, the likeliest units of syntax first."""
+    for opening, closing in _BRACKETS:
+        opened: list[int] = []
+        for offset, byte in enumerate(data):
+            if byte == closing and opened:
+                yield opened.pop() + 1, offset
+            elif byte == opening:
+                opened.append(offset)
+    for separator in _SEPARATORS:
+        ends = [offset + 1 for offset, byte in enumerate(data) if byte == separator]
+        yield from pairwise([0, *ends])
+    for size in (256, 32, 4, 1):
+        yield from pairwise([*range(0, len(data), size), len(data)])
