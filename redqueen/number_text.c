@@ -122,6 +122,29 @@ static void propose_number(struct analysis *analysis, const struct operand *oper
 	}
 }
 
+/* Loops count through the small numbers that any digit spells, so the bar is higher here. */
+static bool is_convincing(const struct analysis *analysis, const struct operand *operand,
+			  struct number number, uint64_t reference_value)
+{
+	const struct rq_request *request = analysis->request;
+	const struct rq_comparison *ours = operand->comparison, *twin = operand->twin;
+	uint32_t start = number.field.offset, end = start + number.field.size;
+	bool telling = operand->value >= number.base * number.base;
+	bool whole = (!start || digit_value(request->input[start - 1]) >= number.base) &&
+		     (end == request->size || digit_value(request->input[end]) >= number.base);
+
+	if (!telling && !whole && !number.field.follows)
+		return false;
+	if (twin && twin->site_total == ours->site_total && twin->ordinal == ours->ordinal) {
+		if (twin->operand[operand->side] != reference_value)
+			return false;
+	} else if (!reference_had(analysis, operand, reference_value)) {
+		return false;
+	}
+	return telling || ours->site_total <= STRAIGHT_LINE_TOTAL ||
+	       (number.field.follows && operand->varies);
+}
+
 static bool match_notation(struct analysis *analysis, const struct operand *operand, int notation,
 			   bool negative)
 {
@@ -151,10 +174,11 @@ static bool match_notation(struct analysis *analysis, const struct operand *oper
 		}
 		if (!parse(request->input + offset, size, base, &value) ||
 		    low_bytes(value, width) != operand->value ||
-		    !parse(request->reference + offset, size, base, &value) ||
-		    !reference_had(analysis, operand, low_bytes(value, width)))
+		    !parse(request->reference + offset, size, base, &value))
 			continue;
 		number.field = make_field(analysis, offset, size, notations[notation].encoding);
+		if (!is_convincing(analysis, operand, number, low_bytes(value, width)))
+			continue;
 		propose_number(analysis, operand, number);
 		follows |= number.field.follows;
 		found++;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A guest that makes COMPARISONS distinct comparisons, of which four are of its input. */
+/* A harness that makes COMPARISONS distinct comparisons, of which four are of its input. */
 #include "bare.h"
 
 enum {

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from statistics import median
@@ -13,12 +13,14 @@ from kafl_fuzzer_horus.bench.workloads import Workload
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.stages.redqueen import RedqueenStage
 from kafl_fuzzer_horus.stages.standalone import standalone_executor
+from kafl_fuzzer_horus.stages.target import Target, Trace
 from kafl_fuzzer_horus.vm.machine import Vm
 from redqueen import Log
 
 MEASURES = ("retrieval", "traced_run", "stage", "payload")
 
 _PAYLOAD_REPEATS = 200  # one delivery is too short to time
+_WARM_UP_VISITS = 3
 _TEXT_OPERAND_BYTES = 64
 
 
@@ -28,13 +30,29 @@ class Report:
     tracing_cost: float  # Horus's traced run and retrieval, over its plain run
 
 
+class _Switch:
+    """Lets a stage warm up on one VM and be timed on another."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.max_input = target.max_input
+
+    def run_batch(self, inputs: Sequence[bytes], method: str) -> list[int]:
+        return self.target.run_batch(inputs, method)
+
+    def trace(self, data: bytes, method: str) -> Trace:
+        return self.target.trace(data, method)
+
+
 class _Side:
     """One transport, and the seconds that each measure took in each round."""
 
     def __init__(self, vm: Vm, data: bytes) -> None:
         self._vm = vm
         self._data = data
-        self._stage = RedqueenStage(standalone_executor(vm, data), seed=0)
+        self.executor = standalone_executor(vm, data)
+        self._switch = _Switch(self.executor)
+        self._stage = RedqueenStage(self._switch, seed=0)
         self.seconds: dict[str, list[float]] = defaultdict(list)
 
     def operands(self) -> list[tuple[int, int | bytes, int | bytes]]:
@@ -60,6 +78,13 @@ class _Side:
         self.seconds["traced_run"].append(run + self._time("retrieval", vm.transport.comparisons))
         self._time("payload", lambda: vm.write_input(data), _PAYLOAD_REPEATS)
 
+    def warm_up_stage(self, fast: Target) -> None:
+        """A worker's first visits explore far more than the many later ones."""
+        self._switch.target = fast
+        for _ in range(_WARM_UP_VISITS):
+            self._stage.run(self._data)
+        self._switch.target = self.executor
+
     def time_stage(self) -> None:
         self._time("stage", lambda: self._stage.run(self._data))
 
@@ -84,6 +109,8 @@ def measure(workload: Workload, rounds: int) -> Report:
             raise HorusError(f"the transports did not give the same operands on {workload.name}")
         actions = [_Side.time_runs, _Side.time_stage] if workload.with_stage else [_Side.time_runs]
         for side in sides:
+            if workload.with_stage:
+                side.warm_up_stage(horus.executor)
             for action in actions:
                 action(side)
             side.seconds.clear()  # that round warmed up

@@ -11,29 +11,34 @@ from kafl_fuzzer_horus.stages.repairing import RepairingTarget, Run
 from redqueen import Comparison
 
 _METHOD = "redq_mutate"
-_EXECUTIONS = 1024
 _BYTES_PER_PUZZLE = 10
+_SEARCH_STEPS = 256
 
 # The lowest bit of an effect on the operands -> that effect, and the input bits that cause it.
 Levers = dict[int, tuple[int, frozenset[int]]]
 
 
 class BitSolver:
-    def __init__(self, target: RepairingTarget) -> None:
+    def __init__(self, target: RepairingTarget, executions: int) -> None:
         self._target = target
-        self._executions_left = _EXECUTIONS
+        self._executions_left = executions
 
-    @property
-    def exhausted(self) -> bool:
-        return self._executions_left <= 0
+    def solve(self, sample: Run, reference: Run, puzzles: Iterable[Comparison]) -> None:
+        """A puzzle that is begun is finished, which takes up to a few hundred executions."""
+        for puzzle in puzzles:
+            if self._executions_left > 0:
+                sample = self._solve_one(sample, reference, puzzle)
 
-    def solve(self, sample: Run, reference: Run, puzzle: Comparison) -> Run:
+    def _solve_one(self, sample: Run, reference: Run, puzzle: Comparison) -> Run:
         """Try to make the operands equal, then one apart. Returns the run to go on from."""
         offsets = self._find_sources(sample, reference, puzzle)
         levers = self._find_levers(sample, puzzle, offsets)
         equal = self._steer(sample, puzzle, levers, 0)
+        reached = _operands(equal, puzzle)
+        if reached and reached[0] != reached[1] and len(offsets) > _BYTES_PER_PUZZLE:
+            return sample  # a hash
         for distance in (1, -1):
-            self._steer(equal if _operands(equal, puzzle) else sample, puzzle, levers, distance)
+            self._steer(equal if reached else sample, puzzle, levers, distance)
         # With no branch behind this comparison, the next one needs it to stay solved.
         return equal if equal.path == sample.path else sample
 
@@ -45,7 +50,9 @@ class BitSolver:
         ours, theirs = sample.data, reference.data
         found: list[int] = []
         spans = [(0, len(ours))]
-        while spans and len(found) < _BYTES_PER_PUZZLE and not self.exhausted:
+        for _ in range(_SEARCH_STEPS):
+            if not spans or len(found) == _BYTES_PER_PUZZLE:
+                break
             start, end = spans.pop()
             if ours[start:end] == theirs[start:end]:
                 continue
@@ -64,9 +71,9 @@ class BitSolver:
         levers: Levers = {}
         rivals = []
         before = _operands(sample, puzzle)
+        if not before:
+            return levers
         for bit in (8 * offset + i for offset in offsets for i in range(8)):
-            if self.exhausted or not before:
-                break
             after = _operands(self._trace(_flip(sample.data, [bit])), puzzle)
             if after and (effect := before[0] ^ before[1] ^ after[0] ^ after[1]):
                 lever = (effect, frozenset([bit]))
@@ -84,7 +91,7 @@ class BitSolver:
         tried = {run.data}
         for _ in range(8 * puzzle.width):
             operands = _operands(run, puzzle)
-            if not operands or self.exhausted:
+            if not operands:
                 break
             wrong = (operands[0] ^ (operands[1] + distance)) % 256**puzzle.width
             flips: frozenset[int] = frozenset()

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from random import Random
 
+from kafl_fuzzer_horus.stages.effort import affordable
 from kafl_fuzzer_horus.stages.repairing import RepairingTarget, Run
 from kafl_fuzzer_horus.stages.target import Target
 from redqueen import Checksum, Checksums, Log, checksum_suspects
@@ -16,6 +17,7 @@ _METHOD = "redq_trace"
 _CHECKSUMS_MAX = 32
 _SUSPECTS_PER_INPUT = 32
 _INPUTS_PER_SITE = 3  # after which a site is taken to be something else
+_RUNS_PER_SUSPECT = 4
 _RANDOM_PROBES = 8
 
 
@@ -29,21 +31,17 @@ class ChecksumFinder:
     def find(self, data: bytes) -> tuple[Checksums, Run]:
         """The checksums that `data` meets, and its run once they are repaired."""
         run = self._repairing().trace(data, _METHOD)
-        suspects = [
-            suspect
-            for suspect in checksum_suspects(run.sample)
-            if run.path and self._examined[suspect.site] < _INPUTS_PER_SITE
-        ]
         examined = set()
-        budget = _SUSPECTS_PER_INPUT
-        for suspect in suspects:
+        budget = min(1 + affordable(run.log, news=0) // _RUNS_PER_SUSPECT, _SUSPECTS_PER_INPUT)
+        for suspect in checksum_suspects(run.sample) if run.path else []:
             if not budget or len(self._known) == _CHECKSUMS_MAX:
                 break
-            if suspect.site in self._known:
+            if suspect.site in self._known or self._examined[suspect.site] >= _INPUTS_PER_SITE:
                 continue
             budget -= 1
             examined.add(suspect.site)
-            if self._must_be_equal(run, suspect) and (checksum := self._confirm(run, suspect)):
+            checksum = self._restorable(run, suspect)
+            if checksum and self._is_computed(run, checksum):
                 self._known[checksum.site] = checksum
         self._examined.update(examined)
         return self._met_by(run.log), run
@@ -51,36 +49,37 @@ class ChecksumFinder:
     def _met_by(self, log: Log) -> Checksums:
         return Checksums(each for site, each in self._known.items() if log.reaches(site))
 
-    def _repairing(self) -> RepairingTarget:
-        return RepairingTarget(self._target, Checksums(self._known.values()))
+    def _repairing(self, *more: Checksum) -> RepairingTarget:
+        return RepairingTarget(self._target, Checksums([*self._known.values(), *more]))
 
-    def _must_be_equal(self, run: Run, suspect: Checksum) -> bool:
-        """A bound that happens to be met exactly lets one of its neighbours pass."""
+    def _restorable(self, run: Run, suspect: Checksum) -> Checksum | None:
+        """The suspect with its side, if no other value passes and repair brings this one back."""
         at = suspect.offset + (suspect.size - 1 if suspect.big_endian else 0)
+        # A bound that happens to be met exactly lets one of its neighbours pass.
         neighbours = [_add(run.data, at, step) for step in (1, -1)]
-        return run.path not in self._repairing().run_batch(neighbours, _METHOD)
-
-    def _confirm(self, run: Run, suspect: Checksum) -> Checksum | None:
-        """It is a checksum if a change elsewhere breaks it, and repair mends that."""
-        sides = [Checksums([suspect._replace(side=side)]) for side in (0, 1)]
-        records = self._target.trace(run.data, _METHOD).records
-        # A search through a table also fails on the way to its match.
-        sides = [side for side in sides if side.repair(run.data, records) is None]
-        others = self._repairing()
-        for probe in self._probes(run.data, suspect) if sides else ():
-            broken = others.trace(probe, _METHOD)
-            if broken.path == run.path:
-                continue
-            for side in sides:
-                together = Checksums([*self._known.values(), *side.members])
-                mended = RepairingTarget(self._target, together).trace(broken.data, _METHOD)
-                field = slice(suspect.offset, suspect.offset + suspect.size)
-                moved = len(probe) != len(run.data)
-                if mended.path != broken.path and (
-                    moved or (mended.path == run.path and mended.data[field] != run.data[field])
-                ):
-                    return side.members[0]
+        known = self._repairing()
+        if run.path in known.run_batch(neighbours, _METHOD):
+            return None
+        wrong, trace = known.repair(neighbours[0], _METHOD)
+        for side in (0, 1):
+            checksum = suspect._replace(side=side)
+            if Checksums([checksum]).repair(wrong, trace.records) == _add(wrong, at, -1):
+                # A search through a table also fails on the way to its match.
+                intact = self._repairing(checksum).repair(run.data, _METHOD)[0] == run.data
+                return checksum if intact else None
         return None
+
+    def _is_computed(self, run: Run, checksum: Checksum) -> bool:
+        """Whether a change elsewhere breaks it, and repair mends that."""
+        known, alone = self._repairing(), Checksums([checksum])
+        for probe in self._probes(run.data, checksum):
+            data, broken = known.repair(probe, _METHOD)
+            if broken.path == run.path or alone.repair(data, broken.records) is None:
+                continue
+            path = self._repairing(checksum).repair(data, _METHOD)[1].path
+            if path == run.path or (path != broken.path and len(probe) > len(run.data)):
+                return True
+        return False
 
     def _probes(self, data: bytes, suspect: Checksum) -> Iterator[bytes]:
         start, end = suspect.offset, suspect.offset + suspect.size

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from kafl_fuzzer_horus.stages.repairing import RepairingTarget, Run
 from redqueen import Candidate, Encoding, Rank, analyse
 
-_EXECUTIONS = 1536
 _CANDIDATES_PER_STEP = 24
+_RUNS_PER_TRACE = 4  # in cost, with its analysis
 _BRANCHES_PER_STEP = 3
 _NEXT_FIELD_GAP = 8
 _REPEATS_MAX = 32  # of one edit, field after field: a loop that takes any number of digits
@@ -31,14 +31,14 @@ class Step(NamedTuple):
 
 
 class FollowUp:
-    def __init__(self, target: RepairingTarget, random: Random) -> None:
+    def __init__(self, target: RepairingTarget, random: Random, executions: int) -> None:
         self._target = target
         self._random = random
-        self._executions_left = _EXECUTIONS
+        self._executions_left = executions
 
-    def follow(self, sample: Run, reference: Run, edits: Sequence[Candidate]) -> None:
-        """Make `edits`, then those that the comparisons behind them suggest, depth first."""
-        steps = [Step(sample, reference, edits, _span(edits))]
+    def follow(self, sample: Run, reference: Run, starts: Sequence[Sequence[Candidate]]) -> None:
+        """Make each set of edits, then those that the comparisons behind it suggest."""
+        steps = [Step(sample, reference, edits, _span(edits)) for edits in reversed(starts)]
         while steps and self._executions_left > 0:
             steps += reversed(self._take(steps.pop()))
 
@@ -55,7 +55,7 @@ class FollowUp:
             earlier=step.sample.log,
         ).candidates
         candidates = [each for each in candidates if each.rank < Rank.GUESS]
-        self._executions_left -= len(candidates)
+        self._executions_left -= len(candidates) // _RUNS_PER_TRACE
         paths = self._target.run_batch([c.apply(sample.data) for c in candidates], "redq_mutate")
 
         last = step.edits[-1]

@@ -24,15 +24,16 @@ class RepairingTarget:
         self._checksums = checksums
 
     def trace(self, data: bytes, method: str) -> Run:
-        data, trace = self._repair(data, method)
+        data, trace = self.repair(data, method)
         return Run(data, trace.path, Log(trace.records))
 
     def run_batch(self, inputs: Sequence[bytes], method: str) -> list[int]:
         if self._checksums:
-            return [self._repair(data, method)[1].path for data in inputs]
+            return [self.repair(data, method)[1].path for data in inputs]
         return self._target.run_batch(inputs, method) if inputs else []
 
-    def _repair(self, data: bytes, method: str) -> tuple[bytes, Trace]:
+    def repair(self, data: bytes, method: str) -> tuple[bytes, Trace]:
+        """The repaired input, and its trace."""
         trace = self._target.trace(data, method)
         for _ in range(REPAIR_ROUNDS):
             repaired = self._checksums.repair(data, trace.records)

@@ -118,9 +118,12 @@ GATE(rotated)
 	return ((value << 7 | value >> 25) ^ key) == 0x27182818;
 }
 
-GATE(all_bits_clear)
+GATE(tested_bits)
 {
-	return !(LOAD(uint32_t, data) & key) && !(~LOAD(uint32_t, data + 8) & 0x7ff7fdef);
+	bool clear;
+
+	__asm__("testl $0x7ff7fdef, %1" : "=@ccz"(clear) : "r"(LOAD(uint32_t, data + 8) ^ key));
+	return clear;
 }
 
 GATE(bit_fields)

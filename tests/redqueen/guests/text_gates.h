@@ -159,3 +159,13 @@ GATE(counted_string)
 	return data[0] == 9 && !compare_memory(data + 1, "localhost", data[0]) &&
 	       be32(data + 1 + data[0]) == 0x7f000001;
 }
+
+GATE(rep_cmps)
+{
+	const void *ours = data + 7, *wanted = "\xf0string\0instruction";
+	size_t count = 19;
+	bool equal;
+
+	__asm__("repe cmpsb" : "=@ccz"(equal), "+S"(ours), "+D"(wanted), "+c"(count) : : "memory");
+	return equal;
+}
