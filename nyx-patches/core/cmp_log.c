@@ -10,7 +10,10 @@
 
 #include "mix.h"
 
-#define SEEN_SLOTS (2 * HORUS_CMP_RECORDS_MAX)
+/* A run's first records go into a table small enough for the CPU's cache. */
+#define EARLY_RECORDS (1 << 13)
+#define EARLY_SLOTS (2 * EARLY_RECORDS)
+#define LATE_SLOTS (2 * HORUS_CMP_RECORDS_MAX)
 #define SITE_SLOTS (1 << 16)
 #define RUN_MASK 0xffffull
 
@@ -25,11 +28,13 @@ struct HorusCmpLog {
     uint8_t *buffer;
     size_t size;
     int text_fd;
+    bool from_guest;
     struct horus_cmp_header *counts;
     /* Table entries carry the run that made them, so nothing needs clearing. */
     uint16_t run;
     uint32_t seen_count;
-    uint64_t seen[SEEN_SLOTS];
+    uint64_t early[EARLY_SLOTS];
+    uint64_t late[LATE_SLOTS];
     SiteCount sites[SITE_SLOTS];
 };
 
@@ -59,12 +64,17 @@ HorusCmpLog *horus_cmp_log_text(int fd, struct horus_cmp_header *counts)
     return create(NULL, 0, fd, counts);
 }
 
+void horus_cmp_log_from_guest(HorusCmpLog *log)
+{
+    log->from_guest = true;
+}
+
 void horus_cmp_log_free(HorusCmpLog *log)
 {
     free(log);
 }
 
-void horus_cmp_log_finish(HorusCmpLog *log)
+static void show_counts(HorusCmpLog *log)
 {
     if (log->buffer) {
         memcpy(log->buffer, log->counts, sizeof(*log->counts));
@@ -78,7 +88,7 @@ void horus_cmp_log_erase(HorusCmpLog *log)
     }
     *log->counts = (struct horus_cmp_header){.magic = HORUS_CMP_MAGIC,
                                              .version = HORUS_CMP_VERSION};
-    horus_cmp_log_finish(log);
+    show_counts(log);
 }
 
 void horus_cmp_log_start(HorusCmpLog *log)
@@ -86,9 +96,14 @@ void horus_cmp_log_start(HorusCmpLog *log)
     if (!log->buffer && ftruncate(log->text_fd, 0)) {
         log->counts->dropped++;
     }
+    if (log->from_guest) {
+        log->counts->enabled = 1;
+        show_counts(log);
+    }
     log->seen_count = 0;
     if (!++log->run) {
-        memset(log->seen, 0, sizeof(log->seen));
+        memset(log->early, 0, sizeof(log->early));
+        memset(log->late, 0, sizeof(log->late));
         memset(log->sites, 0, sizeof(log->sites));
         log->run = 1;
     }
@@ -108,21 +123,32 @@ static uint64_t hash_bytes(uint64_t hash, const uint8_t *data, size_t length)
     return horus_mix(hash ^ word);
 }
 
+/* The slot that holds `entry`, or else one that its run has not used. */
+static uint64_t *find_slot(uint64_t *table, size_t slots, uint64_t entry)
+{
+    size_t slot = (entry >> 16) % slots;
+
+    while (table[slot] != entry && !((table[slot] ^ entry) & RUN_MASK)) {
+        slot = (slot + 1) % slots;
+    }
+    return &table[slot];
+}
+
 /* True for a record that this run has not seen and that its site may log. */
 static bool admit(HorusCmpLog *log, uint64_t site_hash, uint64_t record_hash)
 {
     uint64_t entry = (record_hash & ~RUN_MASK) | log->run;
-    size_t slot = (record_hash >> 16) % SEEN_SLOTS;
+    uint64_t *slot = find_slot(log->early, EARLY_SLOTS, entry);
     SiteCount *site = &log->sites[site_hash % SITE_SLOTS];
 
     if (site->run != log->run) {
         *site = (SiteCount){log->run, 0};
     }
-    for (; (log->seen[slot] & RUN_MASK) == log->run;
-         slot = (slot + 1) % SEEN_SLOTS) {
-        if (log->seen[slot] == entry) {
-            return false;
-        }
+    if (*slot != entry && log->seen_count >= EARLY_RECORDS) {
+        slot = find_slot(log->late, LATE_SLOTS, entry);
+    }
+    if (*slot == entry) {
+        return false;
     }
     if (site->count == HORUS_CMP_SITE_CAP) {
         log->counts->capped++;
@@ -132,23 +158,28 @@ static bool admit(HorusCmpLog *log, uint64_t site_hash, uint64_t record_hash)
         log->counts->dropped++;
         return false;
     }
-    log->seen[slot] = entry;
+    *slot = entry;
     log->seen_count++;
     site->count++;
     return true;
+}
+
+static size_t record_size(const Record *record)
+{
+    uint64_t operands =
+        record->kind == HORUS_CMP_MEMORY ? record->left + record->right : 0;
+
+    return sizeof(*record) +
+           ((operands + HORUS_CMP_ALIGN - 1) & -(uint64_t)HORUS_CMP_ALIGN);
 }
 
 static bool write_binary(HorusCmpLog *log, const Record *record,
                          const uint8_t *left, const uint8_t *right)
 {
     size_t used = sizeof(*log->counts) + log->counts->bytes;
-    size_t size = sizeof(*record);
+    size_t size = record_size(record);
     uint8_t *out = log->buffer + used;
 
-    if (record->kind == HORUS_CMP_MEMORY) {
-        size += (record->left + record->right + HORUS_CMP_ALIGN - 1) &
-                -(uint64_t)HORUS_CMP_ALIGN;
-    }
     if (size > log->size - used) {
         return false;
     }
@@ -199,8 +230,8 @@ static bool write_text(HorusCmpLog *log, const Record *record,
     return write(log->text_fd, line, end - line) == end - line;
 }
 
-void horus_cmp_log_add(HorusCmpLog *log, const Record *record,
-                       const uint8_t *left, const uint8_t *right)
+static void add(HorusCmpLog *log, const Record *record, const uint8_t *left,
+                const uint8_t *right)
 {
     uint64_t site_hash = horus_mix(record->site);
     uint64_t hash =
@@ -219,4 +250,61 @@ void horus_cmp_log_add(HorusCmpLog *log, const Record *record,
     } else {
         log->counts->dropped++;
     }
+}
+
+void horus_cmp_log_add(HorusCmpLog *log, const Record *record,
+                       const uint8_t *left, const uint8_t *right)
+{
+    if (!log->from_guest) {
+        add(log, record, left, right);
+    }
+}
+
+static bool read_guest_record(const uint8_t *at, size_t room, Record *record)
+{
+    if (room < sizeof(*record)) {
+        return false;
+    }
+    memcpy(record, at, sizeof(*record));
+    return record->kind != HORUS_CMP_MEMORY ||
+           (record->left <= HORUS_CMP_MEMORY_MAX &&
+            record->right <= HORUS_CMP_MEMORY_MAX &&
+            record_size(record) <= room);
+}
+
+static uint32_t at_most(uint32_t claimed, size_t limit)
+{
+    return claimed < limit ? claimed : limit;
+}
+
+/* In place: what is kept never gets ahead of what has been read. */
+static void adopt_guest_records(HorusCmpLog *log)
+{
+    struct horus_cmp_header claimed;
+    uint8_t *records = log->buffer + sizeof(claimed);
+    size_t bytes, at = 0;
+    Record record;
+
+    memcpy(&claimed, log->buffer, sizeof(claimed));
+    bytes = at_most(claimed.bytes, log->size - sizeof(claimed));
+    log->counts->enabled = 0;
+    log->counts->dropped = at_most(claimed.dropped, INT32_MAX);
+    log->counts->capped = at_most(claimed.capped, INT32_MAX);
+    for (; read_guest_record(records + at, bytes - at, &record);
+         at += record_size(&record)) {
+        const uint8_t *left = records + at + sizeof(record);
+
+        add(log, &record, left,
+            record.kind == HORUS_CMP_MEMORY ? left + record.left : left);
+    }
+    log->counts->dropped += at < bytes;
+    memset(records + log->counts->bytes, 0, bytes - log->counts->bytes);
+}
+
+void horus_cmp_log_finish(HorusCmpLog *log)
+{
+    if (log->counts->enabled) {
+        adopt_guest_records(log);
+    }
+    show_counts(log);
 }
