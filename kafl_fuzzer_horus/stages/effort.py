@@ -10,9 +10,9 @@ from zlib import crc32
 
 from redqueen import Candidate, Comparison, Log, Rank
 
-_WORK_PER_INPUT = 100_000
-_WORK_PER_NEWS = 200_000
-_WORK_MAX = 2_000_000
+_WORK_PER_INPUT = 50_000
+_WORK_PER_NEWS = 100_000
+_WORK_MAX = 1_000_000
 _WORK_PER_RUN = 32
 _EXECUTIONS_MAX = 1536
 _FAMILIAR_SHARE = 4  # of a choice, at most one part in this many has been tried before

@@ -65,6 +65,7 @@ class FollowUp:
             for each in promising(candidates, paths, sample.path)
             if (gap := _gap(step.settled, each)) >= 0
             and (gap < _NEXT_FIELD_GAP or sample.log.site(each.comparison) == site)
+            and _is_coloured(each, sample, reference)
         ]
         onward.sort(key=lambda each: (_gap(step.settled, each), each.rank))
         choices = [[each] for each in onward[:_BRANCHES_PER_STEP]]
@@ -129,6 +130,12 @@ def _without_overlaps(candidates: Sequence[Candidate]) -> list[Candidate]:
             written.update(span)
             kept.append(each)
     return kept
+
+
+def _is_coloured(edit: Candidate, sample: Run, reference: Run) -> bool:
+    """Bytes without a colour decide the path, so coverage already guides their edits."""
+    span = slice(edit.offset, edit.offset + edit.removed)
+    return sample.data[span] != reference.data[span]
 
 
 def _span(edits: Sequence[Candidate], *others: range) -> range:

@@ -3,6 +3,7 @@
 import json
 import re
 import zlib
+from itertools import chain
 from pathlib import Path
 from random import Random
 
@@ -62,7 +63,8 @@ def test_redqueen_alone_opens_the_gates(qemu, guest, flags, filler, horus, gates
     with Vm(VmConfig(qemu, kernel, memory_mb=64, horus=horus)) as vm:
         executor = Executor(vm, queue)
         stage = RedqueenStage(executor, seed=0)
-        for data in queue.inputs:
+        # Colouring is random, so a campaign too comes back to an input.
+        for data in chain(queue.inputs, queue.inputs):
             if data[0] in wanted and wanted[data[0]] not in queue.opened:
                 stage.run(data)
             assert executor.execs < 400_000
