@@ -7,10 +7,4 @@ from setuptools import setup
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-setup(
-    cffi_modules=[
-        f"{script}:ffi"
-        for script in ("redqueen/ffi_build.py", "kafl_fuzzer_horus/native/ffi_build.py")
-        if Path(script).exists()
-    ]
-)
+setup(cffi_modules=["redqueen/ffi_build.py:ffi", "kafl_fuzzer_horus/native/ffi_build.py:ffi"])

@@ -66,6 +66,17 @@ class Manager:
     def run(self) -> None:
         """Until a limit is reached or a signal says so."""
         self._load()
+        try:
+            self._fuzz()
+        except OSError as error:
+            raise HorusError(
+                f"the campaign in {self._workdir.path} stopped: {error.strerror}; "
+                "all that it saved is intact, and --resume carries on"
+            ) from error
+        if self._failure:
+            raise self._failure
+
+    def _fuzz(self) -> None:
         with ExitStack() as cleanup:
             for stop_signal in STOP_SIGNALS:
                 old = signal.signal(stop_signal, lambda *_: self.stop())
@@ -75,8 +86,6 @@ class Manager:
             while not (self._must_stop or self._failure or self._crew.is_done):
                 self._step()
                 time.sleep(_POLL_SECONDS)
-        if self._failure:
-            raise self._failure
 
     def stop(self) -> None:
         self._must_stop = True

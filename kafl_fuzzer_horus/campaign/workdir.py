@@ -1,4 +1,4 @@
-"""The work directory: kAFL's layout, with a format version. docs/workdir.md describes it."""
+"""The work directory: kAFL's layout, with a format version. docs/campaigns.md describes it."""
 
 import fcntl
 import json

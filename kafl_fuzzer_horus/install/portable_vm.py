@@ -6,6 +6,8 @@ import shutil
 import sys
 from pathlib import Path
 
+import ninja
+
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.install import debian, patching
 from kafl_fuzzer_horus.install.cache import cached_build, work_tree
@@ -14,8 +16,10 @@ from kafl_fuzzer_horus.install.steps import build_jobs, run_step
 from kafl_fuzzer_horus.install.toolchain import require
 
 NAME = "portable-vm"
+PROGRAM = "qemu-system-x86_64"
+# Always the same one: ninja rebuilds everything when it meets another version's log.
+NINJA = str(Path(ninja.BIN_DIR, "ninja"))
 
-_PROGRAM = "qemu-system-x86_64"
 _NAMED_TARBALL = "HORUS_QEMU_SOURCE"
 _DEBIAN_TARBALL = "qemu_10.0.2+ds.orig.tar.xz"
 _DEBIAN_SHA256 = "0901da33844a331bf8b3602b9c1fbd178e60b737c8e3ade678255bd090c9b9f1"
@@ -23,7 +27,6 @@ _DEBIAN_SHA256 = "0901da33844a331bf8b3602b9c1fbd178e60b737c8e3ade678255bd090c9b9
 _NEEDS = {
     "gcc": "gcc",
     "make": "make",
-    "ninja": "ninja-build",
     "pkg-config": "pkg-config",
     "xz": "xz-utils",
     "glib-genmarshal": "libglib2.0-dev",
@@ -63,21 +66,33 @@ _SYSTEM_FIRMWARE = [Path("/usr/share/qemu"), Path("/usr/share/seabios")]
 
 def portable_vm() -> Path:
     """The VM's program, which is built if need be."""
-    patch = qemu_patch()
-    source = os.environ.get(_NAMED_TARBALL) or _DEBIAN_SHA256
 
     def build(products: Path) -> None:
-        require("Building the VM", _NEEDS)
-        work = work_tree(NAME, [source], _unpack)
-        tree, output = work / "qemu", work / "build"
-        _copy_firmware(tree, products / "firmware")
-        patching.apply(tree, patch)
-        _configure(tree, output)
-        run_step("Building the VM", ["ninja", f"-j{build_jobs()}", _PROGRAM], output)
-        shutil.copy(output / _PROGRAM, products)
+        shutil.copy(build_in_tree(products) / PROGRAM, products)
 
+    return cached_build(NAME, build_inputs(), build) / PROGRAM
+
+
+def build_inputs() -> list[Path | str]:
+    patch = qemu_patch()
     files = [file for _, file in sorted(patch.files.items()) if isinstance(file, Path)]
-    return cached_build(NAME, [source, *_CONFIGURE, repr(patch.hooks), *files], build) / _PROGRAM
+    return [_source(), *_CONFIGURE, repr(patch.hooks), *files]
+
+
+def build_in_tree(products: Path) -> Path:
+    """Returns QEMU's build folder, and puts the firmware in `products`. Needs NAME's lock."""
+    require("Building the VM", _NEEDS)
+    work = work_tree(NAME, [_source()], _unpack)
+    tree, output = work / "qemu", work / "build"
+    _copy_firmware(tree, products / "firmware")
+    patching.apply(tree, qemu_patch())
+    _configure(tree, output)
+    run_step("Building the VM", [NINJA, f"-j{build_jobs()}", PROGRAM], output, {"NINJA": NINJA})
+    return output
+
+
+def _source() -> str:
+    return os.environ.get(_NAMED_TARBALL) or _DEBIAN_SHA256
 
 
 def _unpack(work: Path) -> None:
@@ -119,7 +134,12 @@ def _copy_firmware(tree: Path, folder: Path) -> None:
 
 def _configure(tree: Path, output: Path) -> None:
     """The build folder remembers the Python that holds meson, so another one configures it anew."""
-    command = [str(tree / "configure"), f"--python={sys.executable}", *_CONFIGURE]
+    command = [
+        str(tree / "configure"),
+        f"--python={sys.executable}",
+        f"--ninja={NINJA}",
+        *_CONFIGURE,
+    ]
     identity = repr([sys.prefix, *_CONFIGURE])
     stamp = output / "horus-configured"
     if stamp.exists() and stamp.read_text() == identity:

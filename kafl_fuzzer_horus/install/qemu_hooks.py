@@ -60,6 +60,22 @@ _CALLS = [
         "    nyx_disk_request_started();",
         function="blk_inc_in_flight",
     ),
+    Hook(
+        "accel/tcg/icount-common.c",
+        START,
+        "    if (nyx_owns_clock()) {\n        return;\n    }",
+        function="icount_start_warp_timer",
+    ),
+    # QEMU loads this device only after a reset, and would map its registers twice.
+    Hook(
+        "hw/isa/lpc_ich9.c",
+        r"ich9_lpc_rcba_update\(.*",
+        "    if (lpc->rcrb_mem.container) {\n"
+        "        memory_region_del_subregion(lpc->rcrb_mem.container, &lpc->rcrb_mem);\n"
+        "    }",
+        "before",
+        "ich9_lpc_post_load",
+    ),
     Hook("hw/i386/x86-cpu.c", START, _TOUCH_DEVICES, function="cpu_get_pic_interrupt"),
     Hook(
         _PAGE_WALK,
@@ -96,6 +112,13 @@ _TRANSLATOR = [
             "gen_conditional_jump_labels",
         )
         for jump, taken in ((r"gen_jmp_rel_csize\(.*", "false"), (r"gen_jmp_rel\(.*", "true"))
+    ),
+    Hook(
+        _TRANSLATE,
+        r"disas_insn\(dc, cpu\);",
+        "        nyx_gen_instruction(dc);",
+        "before",
+        "i386_tr_translate_insn",
     ),
     Hook(_TRANSLATE, START, "    nyx_gen_hypercall(s, decode);", function="gen_multi0F"),
     Hook(_EMIT, START, "    nyx_gen_hypercall(s, decode);", function="gen_OUT"),

@@ -11,6 +11,10 @@ void nyx_rewrite_command_line(int *argc, char ***argv);
 /* Runs the CPU until QEMU needs it. False if there is no Nyx device. */
 bool nyx_vcpu_run(CPUState *cpu);
 
+/* True if that loop, and not the main loop, skips the time that the CPU idles.
+ */
+bool nyx_owns_clock(void);
+
 /* The guest asks for a reset, power-off or sleep. True if that ends a run. */
 bool nyx_guest_stops_machine(void);
 

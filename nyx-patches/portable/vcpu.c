@@ -30,6 +30,11 @@ static void execute(CPUState *cpu, int64_t ns)
     }
 }
 
+bool nyx_owns_clock(void)
+{
+    return nyx_device;
+}
+
 bool nyx_vcpu_run(CPUState *cpu)
 {
     NyxState *s = nyx_device;

@@ -1,0 +1,127 @@
+"""Whatever is killed, frozen or full, nothing is lost and nothing is left running."""
+
+import os
+import signal
+
+import pytest
+from campaign.soak import soak
+from campaign.watching import is_alive, last_line, running, saved, status, until
+
+
+@pytest.fixture
+def gates(guest, qemu):
+    return "--horus", "--kernel", guest("gates"), "-t", "0.5"
+
+
+def goes_on(workdir):
+    execs = status(workdir)["execs"]
+    until(lambda: status(workdir)["execs"] > execs + 1000)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_stops_cleanly(work, gates, ending):
+    with running(work, *gates, "-p", 2, start_new_session=True) as campaign:
+        os.killpg(campaign.pid, ending)
+        output = campaign.communicate()[0]
+        assert campaign.returncode == 0 and "Ended: " in output and "Traceback" not in output
+    assert not status(work)["running"]
+
+
+def test_no_vm_outlives_a_sigkill_even_if_frozen(work, gates):
+    with running(work, *gates, "-p", 2) as campaign:
+        until(lambda: len(campaign.vms()) == 2)
+        family = campaign.children(recursive=True)
+        campaign.vms()[0].suspend()
+        campaign.kill()
+        until(lambda: not any(map(is_alive, family)))
+
+
+@pytest.mark.parametrize("victim", ["vms", "workers"])
+def test_what_is_killed_is_replaced_and_counted(work, gates, victim):
+    with running(work, *gates) as campaign:
+        getattr(campaign, victim)()[0].kill()
+        until(lambda: status(work)["restarts"] == 1)
+        goes_on(work)
+        until(lambda: {each["kind"] for each in status(work)["findings"]} == {"crash", "kasan"})
+    assert {each["title"] for each in status(work)["findings"]} == {"planted crash", "kasan"}
+
+
+def test_a_frozen_vm_shows_a_rate_of_zero_and_is_replaced(work, gates):
+    with running(work, *gates, "-t", 2) as campaign:
+        until(lambda: status(work)["workers"][0]["execs_per_sec"])
+        (frozen,) = campaign.vms()
+        frozen.suspend()
+        until(lambda: status(work)["workers"][0]["execs_per_sec"] == 0)
+        until(lambda: status(work)["restarts"] == 1)
+        assert not is_alive(frozen)
+        goes_on(work)
+
+
+def test_a_resumed_campaign_carries_on(fuzz, kafl, work):
+    fuzz("gates", "--abort-exec", 200_000)
+    before, files = status(work), saved(work)
+    kafl("fuzz", "--resume", "-w", work, "--abort-exec", 1)
+    after = status(work)
+    assert [after[key] for key in ("edges", "corpus", "findings")] == [
+        before[key] for key in ("edges", "corpus", "findings")
+    ]
+    assert after["execs"] == before["execs"] + 1 and after["seconds"] >= before["seconds"]
+    assert saved(work) == files
+
+
+def test_a_write_that_fails_stops_cleanly_and_resumes(fuzz, kafl, work):
+    fuzz("gates", "--no-redqueen", "--abort-exec", 100)
+    # Every file is staged under this name, so from here on the disk is full.
+    (work / ".staged").unlink(missing_ok=True)
+    with running(work, "--resume", "--no-redqueen") as campaign:
+        until(lambda: try_to_link(work / ".staged", "/dev/full"))
+        output = campaign.communicate()[0]
+    assert campaign.returncode == 1 and "Traceback" not in output
+    assert "No space left on device" in output.splitlines()[-1] and "--resume" in output
+    files = saved(work)
+    (work / ".staged").unlink(missing_ok=True)
+    kafl("fuzz", "--resume", "-w", work, "--redqueen", "--abort-exec", 50_000)
+    assert saved(work) > files
+
+
+def try_to_link(link, target):
+    try:
+        link.symlink_to(target)
+    except FileExistsError:
+        return False
+    return True
+
+
+def test_two_campaigns_cannot_share_a_folder(kafl, work, gates):
+    with running(work, *gates):
+        for flag in ("--purge", "--resume"):
+            done = kafl("fuzz", *gates, "-w", work, flag, status=1)
+            assert "another campaign is running" in last_line(done)
+        goes_on(work)
+
+
+def test_only_a_work_directory_is_purged(fuzz, work):
+    work.mkdir()
+    (work / "thesis.tex").write_text("years of work")
+    assert "not a work directory" in last_line(fuzz("tiny", "--purge", status=1))
+    assert [path.name for path in work.iterdir()] == ["thesis.tex"]
+
+
+def test_an_earlier_campaign_needs_purge_or_resume(fuzz, work):
+    fuzz("gates", "--abort-exec", 20_000)
+    files = saved(work)
+    assert "--resume" in last_line(fuzz("tiny", status=1)) and saved(work) == files
+    fuzz("tiny", "--purge", "--abort-exec", 100)
+    assert status(work)["execs"] == 100 and not status(work)["findings"]
+
+
+def test_a_newer_format_is_refused(fuzz, kafl, work):
+    fuzz("tiny", "--abort-exec", 100)
+    (work / "horus.json").write_text('{"format": 999}')
+    assert "from a newer Horus" in last_line(kafl("status", "-w", work, status=1))
+
+
+def test_a_short_soak(work, kafl):
+    kafl("fuzz", "--horus", "--example", "x509", "-w", work, "--abort-exec", 100, timeout=1800)
+    report = soak(work, seconds=20, pause=1)
+    assert report["manager kills"] >= 2 and report["corpus"] > 1

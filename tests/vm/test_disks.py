@@ -1,0 +1,58 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from kafl_fuzzer_horus.install.toolchain import CROSS_PREFIX, GUEST_GCC
+from kafl_fuzzer_horus.vm.config import VmConfig, command_line
+from kafl_fuzzer_horus.vm.files import Snapshot
+from kafl_fuzzer_horus.vm.machine import Result
+
+GUESTS = Path(__file__).parent.parent / "guests"
+CONTENT = b"".join(text.ljust(512, b"\0") for text in (b"zero ", b"one", b" two ")).ljust(8 << 20)
+
+
+@pytest.fixture
+def disk(tmp_path):
+    image = tmp_path / "disk.raw"
+    image.write_bytes(CONTENT)
+    yield ["-drive", f"file={image},format=raw,if=virtio"]
+    assert image.read_bytes() == CONTENT
+
+
+def real_mode(folder, *flags):
+    binary = folder / "a guest, with a comma"
+    subprocess.run([GUEST_GCC, *flags, "-c", GUESTS / "real_mode.S", "-o", binary], check=True)
+    subprocess.run([f"{CROSS_PREFIX}objcopy", "-Obinary", "-j.text", binary], check=True)
+    return binary
+
+
+@pytest.mark.parametrize("machine", ["pc", "q35"])
+def test_each_restore_undoes_the_disk_writes(boot, disk, machine):
+    shared = {"snapshot": Snapshot()}
+    for worker in range(2):
+        vm = boot("disk", machine=machine, extra=disk, vm=shared | {"worker_id": worker})
+        runtimes = set()
+        for number in range(50):
+            assert vm.run(b"%02d" % number) is Result.SUCCESS
+            assert vm.output.text() == b"zero boot two %02d" % number
+            runtimes.add(vm.runtime)
+        assert len(runtimes) == 1
+
+
+def test_writing_more_than_the_overlay_holds_is_a_named_limit(boot, disk):
+    vm = boot("disk", extra=[*disk, "-global", "nyx.cow_primary_size=2M"])
+    assert vm.run(b"f") is Result.CRASH
+    assert b"more than the disk overlay's 2 MiB" in vm.message
+    assert (vm.run(b"ok"), vm.output.text()) == (Result.SUCCESS, b"zero boot two ok")
+
+
+@pytest.mark.parametrize("machine", ["pc", "q35"])
+@pytest.mark.parametrize(("kind", "flags"), [("image", []), ("bios", ["-DFIRMWARE"])])
+def test_disk_and_firmware_guests_get_no_kernel_command_line(boot, tmp_path, kind, flags, machine):
+    file = real_mode(tmp_path, *flags)
+    if kind == "image":
+        file.write_bytes(file.read_bytes().ljust(8 << 20, b"\0"))
+    vm = boot(None, horus=False, machine=machine, **{kind: file})
+    assert (vm.run(b"."), vm.run(b"!")) == (Result.SUCCESS, Result.CRASH)
+    assert "-append" not in command_line(VmConfig(file, **{kind: file}), 0, 3, load=False)
