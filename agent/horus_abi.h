@@ -73,6 +73,8 @@ enum {
 	HORUS_CMP_VERSION = 1,
 	HORUS_CMP_ALIGN = 8,
 	HORUS_CMP_MEMORY_MAX = 4096,
+	/* As the id of a comparison buffer: the guest appends the records, and the VM none. */
+	HORUS_CMP_FROM_GUEST = 0x54534547,
 };
 
 enum horus_cmp_kind {
@@ -91,7 +93,7 @@ enum horus_cmp_flag {
 struct horus_cmp_header {
 	uint32_t magic;
 	uint32_t version;
-	uint32_t enabled; /* 1 during a traced run */
+	uint32_t enabled; /* 1 while a guest that appends the records is to do so */
 	uint32_t count;
 	uint32_t bytes; /* of records */
 	uint32_t dropped; /* found no room */

@@ -14,6 +14,13 @@
 #include "horus_abi.h"
 #include "nyx_call.h"
 
+#ifdef HORUS_SELF_TRACING
+#include "self_tracing.h"
+#define HORUS_COMPARISON_ID HORUS_CMP_FROM_GUEST
+#else
+#define HORUS_COMPARISON_ID 0
+#endif
+
 #ifndef HORUS_COMPARISON_BYTES
 #define HORUS_COMPARISON_BYTES (2u << 20)
 #endif
@@ -79,7 +86,7 @@ static inline void horus_submit_range(const struct horus_session *session, uint6
 /* Fills in session->host. */
 static inline void horus_handshake(struct horus_session *session)
 {
-	const struct nyx_agent_config agent = {
+	struct nyx_agent_config agent = {
 		.agent_magic = NYX_AGENT_MAGIC,
 		.agent_version = NYX_AGENT_VERSION,
 		.non_reload_mode = 1,
@@ -91,6 +98,18 @@ static inline void horus_handshake(struct horus_session *session)
 	if (session->host.host_magic != NYX_HOST_MAGIC ||
 	    session->host.host_version != NYX_HOST_VERSION)
 		horus_call(session, NYX_USER_ABORT, "the VM speaks another version of Nyx's ABI");
+#ifdef HORUS_SELF_TRACING
+	agent.tracing = 1;
+	agent.trace_buffer = (unsigned long)horus_trace_edges(session->host.bitmap_size);
+	if (!agent.trace_buffer)
+		horus_call(session, NYX_USER_ABORT,
+			   "the agent's map is smaller: lower --bitmap-size");
+#else
+	if (session->by_port)
+		horus_call(session, NYX_USER_ABORT,
+			   "this VM has no Intel PT: build the guest with HORUS_SELF_TRACING, "
+			   "or drop --qemu-path");
+#endif
 	horus_call(session, NYX_SET_AGENT_CONFIG, &agent);
 }
 
@@ -115,12 +134,15 @@ static inline void horus_share_buffers(struct horus_session *session, void *payl
 		{
 			{HORUS_REGION_PAYLOAD, 0, (unsigned long)payload,
 			 horus_payload_bytes(session)},
-			{HORUS_REGION_COMPARISONS, 0, (unsigned long)comparisons,
+			{HORUS_REGION_COMPARISONS, HORUS_COMPARISON_ID, (unsigned long)comparisons,
 			 HORUS_COMPARISON_BYTES},
 		},
 	};
 
 	session->payload = payload;
+#ifdef HORUS_SELF_TRACING
+	horus_trace_comparisons(comparisons, HORUS_COMPARISON_BYTES);
+#endif
 	horus_dump(session, HORUS_REGISTER_NAME, &request, sizeof(request));
 	if (request.header.status == HORUS_STATUS_UNANSWERED)
 		horus_call(session, NYX_GET_PAYLOAD, payload);
@@ -136,6 +158,9 @@ static inline size_t horus_next_input(const struct horus_session *session)
 
 	horus_call(session, NYX_NEXT_PAYLOAD, NULL);
 	horus_call(session, NYX_ACQUIRE, NULL);
+#ifdef HORUS_SELF_TRACING
+	horus_trace_new_run();
+#endif
 	size = (uint32_t)session->payload->size;
 	return size < room ? size : room;
 }

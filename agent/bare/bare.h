@@ -20,15 +20,18 @@ void bare_main(void);
 /* The kernel command line. */
 extern const char *bare_command_line;
 
+/* By the kind of hypercall that this VM takes. */
+void bare_call(enum nyx_call number, const void *argument);
+
 static inline void bare_print(const char *text)
 {
-	nyx_vmcall(NYX_PRINTF, (unsigned long)text);
+	bare_call(NYX_PRINTF, text);
 }
 
 /* Ends the run as a crash with this title. */
 static inline void bare_crash(const char *title)
 {
-	nyx_vmcall(NYX_PANIC_EXTENDED, (unsigned long)title);
+	bare_call(NYX_PANIC_EXTENDED, title);
 }
 
 #endif

@@ -6,6 +6,12 @@
 extern uint8_t bare_text_start[], bare_text_end[], bare_free_memory[];
 
 const char *bare_command_line;
+static struct horus_session session;
+
+void bare_call(enum nyx_call number, const void *argument)
+{
+	horus_call(&session, number, argument);
+}
 
 __attribute__((weak)) void harness_setup(void)
 {
@@ -15,13 +21,11 @@ __attribute__((weak)) void harness(const uint8_t *data, size_t size)
 {
 	(void)data;
 	(void)size;
-	nyx_vmcall(NYX_USER_ABORT, (unsigned long)"the guest defines no harness()");
+	bare_call(NYX_USER_ABORT, "the guest defines no harness()");
 }
 
 __attribute__((weak)) void bare_main(void)
 {
-	static struct horus_session session;
-
 	if (!horus_detect(&session))
 		return;
 	horus_handshake(&session);

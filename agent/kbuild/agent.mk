@@ -7,3 +7,6 @@ UBSAN_SANITIZE := n
 
 obj-y += horus.o
 horus-y := kafl-agent-horus.o intel_api.o quick_stack.o reports.o traced_code.o
+
+horus-$(CONFIG_HORUS_SELF_TRACING) += self_tracing.o
+ccflags-$(CONFIG_HORUS_SELF_TRACING) += -DHORUS_SELF_TRACING

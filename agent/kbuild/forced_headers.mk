@@ -14,3 +14,12 @@ ifeq ($(CONFIG_KASAN_GENERIC)$(CONFIG_CC_HAS_KASAN_MEMINTRINSIC_PREFIX),$(if $(h
 _c_flags += $(if $(horus-mapped)$(filter $@,$(real-obj-m)), \
 	-include $(srctree)/kernel/horus/agent/checked_memory.h)
 endif
+
+ifdef CONFIG_HORUS_SELF_TRACING
+horus-traced := kernel/horus/harnesses kernel/horus/examples $(subst ",,$(CONFIG_HORUS_SELF_TRACED))
+horus-untraceable = $(filter n%,$(KCOV_INSTRUMENT_$(basetarget).o)$(KCOV_INSTRUMENT))
+horus-chosen = $(filter $(addsuffix /%,$(horus-traced)) $(addsuffix .o,$(horus-traced)),$(horus-mapped))
+horus-hooks := -fsanitize-coverage=trace-pc,trace-cmp \
+	$(foreach name,memcmp strcmp strncmp,-D$(name)=__wrap_$(name))
+_c_flags += $(if $(horus-untraceable),,$(if $(horus-chosen),$(horus-hooks)))
+endif

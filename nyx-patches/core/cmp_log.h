@@ -19,13 +19,18 @@ enum {
 typedef struct HorusCmpLog HorusCmpLog;
 
 /*
- * `buffer` is the guest's, and is never read. `counts` must be out of the
+ * `buffer` is the guest's, and is never trusted. `counts` must be out of the
  * guest's reach. Both constructors return NULL when memory runs out.
  */
 HorusCmpLog *horus_cmp_log_binary(uint8_t *buffer, size_t size,
                                   struct horus_cmp_header *counts);
 /* `fd` must be open for appending. */
 HorusCmpLog *horus_cmp_log_text(int fd, struct horus_cmp_header *counts);
+/*
+ * Leaves the writing of a binary log to the guest. Its buffer is then read at
+ * the end of a traced run, and each record is bounded, checked and filtered.
+ */
+void horus_cmp_log_from_guest(HorusCmpLog *log);
 void horus_cmp_log_free(HorusCmpLog *log);
 
 /* Before any run: leaves nothing of the last one in the guest's buffer. */

@@ -6,6 +6,7 @@
 #include "qemu/osdep.h"
 
 #include "nyx.h"
+#include "shared_ram.h"
 
 #define NYX_PAYLOAD_FILL 0xab
 
@@ -26,23 +27,17 @@ static void zero_chunk(NyxState *s, const VirtualChunk *chunk)
 
 void nyx_sharing_prepare(NyxState *s)
 {
-    const VirtualChunk *comparisons = registered(s, HORUS_REGION_COMPARISONS);
+    const char *lack = horus_lacking_region(&s->setup->regions);
 
     if (!s->options.horus) {
         if (!horus_first_chunk(&s->setup->buffers, NYX_BUFFER_PAYLOAD)) {
             nyx_abort(s, "the agent never called GET_PAYLOAD; if it only "
                          "registers its buffers, pass --horus");
         }
-    } else if (!s->setup->regions.chunk_count) {
-        nyx_abort(s, "the guest registered nothing with Horus: drop --horus, "
-                     "or add the agent with `kafl install-agent`");
-    } else if (!comparisons || !registered(s, HORUS_REGION_PAYLOAD)) {
-        nyx_abort(s,
-                  "the guest registered no %s with Horus: register one, or "
-                  "drop --horus",
-                  comparisons ? "payload region" : "comparison buffer");
+    } else if (lack) {
+        nyx_abort(s, "%s", lack);
     } else {
-        zero_chunk(s, comparisons);
+        zero_chunk(s, registered(s, HORUS_REGION_COMPARISONS));
     }
 }
 
@@ -52,10 +47,7 @@ static void back_with_file(NyxState *s, const ContiguousArea *area, int fd,
 {
     void *ram = nyx_ram_host_pointer(area->physical);
 
-    if ((keep &&
-         pwrite(fd, ram, area->length, offset) != (ssize_t)area->length) ||
-        mmap(ram, area->length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-             fd, offset) == MAP_FAILED) {
+    if (!horus_back_with_file(ram, area->length, fd, offset, keep)) {
         nyx_abort(s, "cannot share guest RAM: %s", strerror(errno));
     }
 }
@@ -124,12 +116,8 @@ static void map_horus_regions(NyxState *s)
     const HorusLayout *layout = &s->setup->regions;
     const VirtualChunk *payload = registered(s, HORUS_REGION_PAYLOAD);
     const VirtualChunk *comparisons = registered(s, HORUS_REGION_COMPARISONS);
-    uint64_t end = 0;
 
-    for (uint32_t i = 0; i < layout->area_count; i++) {
-        end = MAX(end, layout->areas[i].physical + layout->areas[i].length);
-    }
-    if (ftruncate(s->host.ram_fd, 0) || ftruncate(s->host.ram_fd, end)) {
+    if (!horus_size_ram_file(layout, s->host.ram_fd)) {
         nyx_abort(s, "cannot size the shared RAM file: %s", strerror(errno));
     }
     for (uint32_t i = 0; i < layout->chunk_count; i++) {

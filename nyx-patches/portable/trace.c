@@ -110,6 +110,11 @@ void nyx_trace_configure(NyxState *s)
     if (!trace->log) {
         nyx_abort(s, "no memory for the comparison log");
     }
+    if (trace->buffer &&
+        horus_first_chunk(&s->setup->regions, HORUS_REGION_COMPARISONS)
+                ->region.id == HORUS_CMP_FROM_GUEST) {
+        horus_cmp_log_from_guest(trace->log);
+    }
 }
 
 /* Notes the counter's line too, so that no run scans lines that no code hits.
