@@ -1,0 +1,36 @@
+"""`kafl patch-nyx`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from kafl_fuzzer_horus.cli.options import add_command
+from kafl_fuzzer_horus.install import patching
+from kafl_fuzzer_horus.install.nyx_hooks import nyx_patch
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = add_command(
+        subparsers,
+        "patch-nyx",
+        run,
+        "put Horus into your checkout of QEMU-Nyx",
+        "kafl patch-nyx ~/kAFL/kafl/qemu",
+    )
+    add = parser.add_argument
+    add("tree", type=Path, metavar="TREE", help="nyx-fuzz/QEMU-Nyx or IntelLabs/kafl.qemu")
+    add("--dry-run", action="store_true", help="show the diff and write nothing")
+    add("--uninstall", action="store_true", help="give back the original tree")
+
+
+def run(args: argparse.Namespace) -> int:
+    patch = nyx_patch(args.tree)
+    if args.dry_run:
+        print(patching.diff(args.tree, patch, reverse=args.uninstall), end="")
+        return 0
+    changed = (patching.revert if args.uninstall else patching.apply)(args.tree, patch)
+    state = "is out of" if args.uninstall else "is in"
+    print(f"Horus {state} {args.tree}; files changed: {len(changed)}.")
+    if not args.uninstall:
+        print("Build it as you always do, and give `kafl fuzz --horus` its --qemu-path.")
+    return 0
