@@ -35,13 +35,18 @@ def add_command(
     return parser
 
 
-def add_workdir(parser: argparse.ArgumentParser, settings: Settle | None = None) -> None:
+def add_workdir(
+    parser: argparse.ArgumentParser,
+    settings: Settle | None = None,
+    action: str | type[argparse.Action] = "store",
+) -> None:
     """`settings` sets the defaults of the other flags; see `campaign_settings`."""
     parser.set_defaults(configure=partial(_configure, parser, settings))
     parser.add_argument(
         "-w",
         "--workdir",
         "--work-dir",
+        action=action,
         type=path,
         default=default_workdir(),
         metavar="DIR",

@@ -113,6 +113,8 @@ static const Property properties[] = {
     /* Horus's own. */
     OPTION(BOOL, "horus", horus, false),
     OPTION(BOOL, "batch", batch, false),
+    OPTION(BOOL, "executed", executed, false),
+    OPTION(BOOL, "debug", debug, false),
     OPTION(STRING, "ranges", ranges_file),
     OPTION(UINT32, "wall_timeout_ms", wall_timeout_ms, 4000),
 };

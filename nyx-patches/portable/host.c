@@ -107,6 +107,10 @@ void nyx_host_open(NyxState *s, Error **errp)
     } else {
         open_text_log(s, errp);
     }
+    if (options->executed) {
+        host->executed =
+            map_shared(s, "horus_executed", sizeof(HorusExecuted), errp);
+    }
     if (options->batch) {
         host->batch = map_shared(s, "horus_batch", sizeof(HorusBatch), errp);
         host->seen = map_shared(s, "horus_seen", options->bitmap_size, errp);

@@ -19,9 +19,37 @@ static TCGv nyx_site(DisasContext *s)
     return tcg_constant_tl(s->base.pc_next);
 }
 
+/* This instruction's entry in the table of executed code, if there is one. */
+static HorusInstruction *nyx_executed(DisasContext *s)
+{
+    return nyx_device && nyx_device->host.executed && nyx_wants(s, CF_NYX_EDGES)
+               ? nyx_executed_entry(nyx_device, s->base.pc_next)
+               : NULL;
+}
+
+static void nyx_gen_increment(uint64_t *counter)
+{
+    TCGv_i64 count = tcg_temp_new_i64();
+
+    tcg_gen_ld_i64(count, tcg_constant_ptr(counter), 0);
+    tcg_gen_addi_i64(count, count, 1);
+    tcg_gen_st_i64(count, tcg_constant_ptr(counter), 0);
+}
+
+/* By instruction and not by block, because a fault cuts a block short. */
+static void nyx_gen_instruction(DisasContext *s)
+{
+    HorusInstruction *executed = nyx_executed(s);
+
+    if (executed) {
+        nyx_gen_increment(&executed->runs);
+    }
+}
+
 /* Edges belong to branch instructions: the borders of blocks move. */
 static void nyx_gen_branch_edge(DisasContext *s, bool taken)
 {
+    HorusInstruction *executed = nyx_executed(s);
     TCGv_ptr counter;
     TCGv_i32 count;
 
@@ -34,6 +62,9 @@ static void nyx_gen_branch_edge(DisasContext *s, bool taken)
     tcg_gen_ld8u_i32(count, counter, 0);
     tcg_gen_addi_i32(count, count, 1);
     tcg_gen_st8_i32(count, counter, 0);
+    if (executed) {
+        nyx_gen_increment(&executed->branches[taken]);
+    }
 }
 
 static void nyx_gen_indirect_edge(DisasContext *s)

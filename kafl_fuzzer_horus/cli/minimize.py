@@ -1,0 +1,97 @@
+"""`kafl minimize`."""
+
+import argparse
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from kafl_fuzzer_horus.campaign.seeds import read_seeds
+from kafl_fuzzer_horus.cli.display import counted, say, warn
+from kafl_fuzzer_horus.cli.options import add_command, duration, path
+from kafl_fuzzer_horus.cli.saved_target import add_saved_target, saved_target
+from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.triage.replay import read_input, replayer
+
+_REMARKS_SHOWN = 20
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = add_command(
+        subparsers,
+        "minimize",
+        run,
+        "shrink a finding's input, or a corpus",
+        "kafl minimize work/corpus/kasan/payload_00007 -w work -o small\n"
+        "  kafl minimize work/corpus/regular -w work -o seeds",
+    )
+    add = parser.add_argument
+    add("source", type=path, metavar="FILE|FOLDER", help="an input that fails, or a corpus")
+    add("-o", "--output", type=path, required=True, metavar="OUT", help="a file, or a new folder")
+    add(
+        "--time-limit",
+        type=duration("s"),
+        default="10m",
+        metavar="TIME",
+        help="for the search on one file (default: %(default)s)",
+    )
+    add_saved_target(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    return _minimize_folder(args) if args.source.is_dir() else _minimize_file(args)
+
+
+def _minimize_file(args: argparse.Namespace) -> int:
+    from kafl_fuzzer_horus.triage.minimize import OutOfTime, shrink_finding
+
+    output: Path = args.output
+    if output.is_dir() or not output.parent.is_dir():
+        raise HorusError(f"-o {output}: name a file, in a folder that exists")
+    if output.exists() and output.samefile(args.source):
+        raise HorusError(f"-o {output} is the input itself: name another file")
+    config = saved_target(args).vm
+    original = best = read_input(args.source, config)
+    with replayer(config, args.ignore) as runner:
+        wanted = runner.run(original)
+        if not wanted.title:
+            raise HorusError(f"{args.source} runs normally, so there is no finding to keep")
+        say(f"{wanted.kind}: {wanted.title}")
+        try:
+            for simpler in shrink_finding(runner, args.ignore, original, wanted, args.time_limit):
+                best = simpler
+        except OutOfTime:
+            warn("the search stopped at --time-limit, so a smaller input may exist")
+        finally:
+            output.write_bytes(best)
+            say(f"{len(original):,} -> {counted(len(best), 'byte')}: {output}")
+    return 0
+
+
+def _minimize_folder(args: argparse.Namespace) -> int:
+    from kafl_fuzzer_horus.triage.minimize import cover_corpus
+
+    output: Path = args.output
+    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+        raise HorusError(f"-o {output} is in use: name a new or empty folder")
+    config = saved_target(args).vm
+    campaign_corpus = args.source / "corpus/regular"
+    folder = campaign_corpus if campaign_corpus.is_dir() else args.source
+    inputs, remarks = read_seeds(folder, config.max_input)
+    for file, remark in remarks[:_REMARKS_SHOWN]:
+        warn(f"{file}: {remark}")
+    if not inputs:
+        raise HorusError(f"{folder} holds no inputs")
+    output.mkdir(parents=True, exist_ok=True)
+    with replayer(config, args.ignore) as runner:
+        cover = cover_corpus(runner, inputs)
+    if cover.failing == len(inputs):
+        raise HorusError(f"every input in {folder} crashes or times out: pass them one at a time")
+    for data in cover.inputs:
+        (output / hashlib.sha256(data).hexdigest()[:20]).write_bytes(data)
+    if cover.failing:
+        warn(f"left out because of a crash or a timeout: {counted(cover.failing, 'input')}")
+    say(
+        f"{len(inputs):,} -> {counted(len(cover.inputs), 'input')} with the same "
+        f"{counted(cover.edges, 'edge')}: {output}"
+    )
+    return 0

@@ -1,0 +1,61 @@
+"""The guest of an earlier campaign, for the commands that run its inputs again."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from kafl_fuzzer_horus.campaign.guest_files import guest_changes
+from kafl_fuzzer_horus.campaign.workdir import WorkDir
+from kafl_fuzzer_horus.cli.config import Values
+from kafl_fuzzer_horus.cli.display import warn
+from kafl_fuzzer_horus.cli.options import add_workdir, campaign_settings, path
+from kafl_fuzzer_horus.cli.target import Target, add_target_options, prepare_target
+
+if TYPE_CHECKING:
+    from kafl_fuzzer_horus.triage.guest_code import GuestCode
+
+
+def add_saved_target(parser: argparse.ArgumentParser) -> None:
+    add_workdir(parser, _settle)
+    parser.add_argument(
+        "--modules",
+        type=path,
+        action="append",
+        metavar="PATH",
+        help="a .ko file with symbols, or a folder of them; repeatable",
+    )
+    parser.add_argument(
+        "--ignore",
+        action="append",
+        metavar="TITLE",
+        help="go on past warnings whose title has this text (default: the campaign's)",
+    )
+    add_target_options(parser)
+
+
+def saved_target(args: argparse.Namespace) -> Target:
+    """A guest that the flags describe in full needs no campaign."""
+    if not (args.example or args.qemu_kernel or args.qemu_image or args.qemu_bios):
+        WorkDir.existing(args.workdir)
+    target = prepare_target(args)
+    for change in guest_changes(WorkDir(args.workdir), target.vm):
+        warn(change)
+    return target
+
+
+def guest_code(args: argparse.Namespace, target: Target) -> "GuestCode":
+    from kafl_fuzzer_horus.triage.guest_code import GuestCode
+
+    return GuestCode(target.vm, target.vmlinux, args.modules or ())
+
+
+def _settle(
+    parser: argparse.ArgumentParser, args: argparse.Namespace, files: Values, variables: Values
+) -> None:
+    campaign_settings(parser, args, files, variables)
+    # So far `args` holds only what was typed. The campaign's symbols do not fit another kernel,
+    # nor does its own guest mix with an example.
+    if args.qemu_kernel or args.example:
+        parser.set_defaults(vmlinux=None)
+    if args.example:
+        parser.set_defaults(qemu_kernel=None, qemu_initrd=None, harness=None)
+    parser.set_defaults(ignore=parser.get_default("ignore") or [])

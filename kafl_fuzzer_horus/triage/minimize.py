@@ -1,0 +1,119 @@
+"""Makes a finding's input, or a corpus, as small as it can."""
+
+import heapq
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kafl_fuzzer_horus.triage.replay import Replayer, Verdict, replayer
+from kafl_fuzzer_horus.vm.config import VmConfig
+
+# Up to this size, every stretch of bytes is tried and not only aligned ones.
+_SMALL_BYTES = 64
+_QUICK_TIMEOUT_SECONDS = 0.05
+
+Test = Callable[[bytes], bool]
+
+
+class OutOfTime(Exception):
+    """The search stopped early. What it has given so far holds."""
+
+
+class Cover(NamedTuple):
+    inputs: list[bytes]
+    edges: int
+    failing: int  # inputs that crash or time out, which are left out
+
+
+def shrink(data: bytes, holds: Test) -> Iterator[bytes]:
+    """Ever simpler inputs for which `holds`. No single byte of the last can go, or become zero."""
+    before = None
+    while data != before:
+        before = data
+        for edit in (lambda size: b"", bytes):
+            for size in _stretch_sizes(len(data)):
+                step = 1 if len(data) <= _SMALL_BYTES else size
+                for end in range(len(data), 0, -step):
+                    start = max(end - size, 0)
+                    if end > len(data) or (filling := edit(end - start)) == data[start:end]:
+                        continue
+                    if holds(candidate := data[:start] + filling + data[end:]):
+                        yield (data := candidate)
+
+
+def _stretch_sizes(length: int) -> Iterable[int]:
+    if length <= _SMALL_BYTES:
+        return range(length, 0, -1)
+    return (1 << power for power in range(length.bit_length(), -1, -1))
+
+
+def shrink_finding(
+    runner: Replayer, ignored: Sequence[str], data: bytes, wanted: Verdict, seconds: float
+) -> Iterator[bytes]:
+    """Ever simpler inputs with the same kind and title."""
+    deadline = time.monotonic() + seconds
+
+    def same_on(judge: Replayer) -> Test:
+        def holds(candidate: bytes) -> bool:
+            if time.monotonic() > deadline:
+                raise OutOfTime
+            return judge.run(candidate)[:2] == wanted[:2]
+
+        return holds
+
+    if wanted.kind == "timeout":
+        # Each success would cost a whole timeout, so first search with a short one.
+        with replayer(_impatient(runner.vm.config), ignored) as quick:
+            *_, guess = data, *shrink(data, same_on(quick))
+        if same_on(runner)(guess):
+            yield guess
+            return
+    yield from shrink(data, same_on(runner))
+
+
+def _impatient(config: VmConfig) -> VmConfig:
+    return replace(config, wall_timeout=min(config.wall_timeout, _QUICK_TIMEOUT_SECONDS))
+
+
+def cover_corpus(runner: Replayer, inputs: Iterable[bytes]) -> Cover:
+    """Few of the inputs that together reach all of their edges."""
+    vm = runner.vm
+    index_type = np.min_scalar_type(vm.config.bitmap_size - 1)
+    smallest: dict[bytes, bytes] = {}  # by its sorted edges
+    failing = 0
+    for data in sorted(inputs, key=len):
+        if runner.run(data).title:
+            failing += 1
+            continue
+        edges = np.frombuffer(vm.coverage.edges(), np.uint32) >> 8
+        smallest.setdefault(np.sort(edges).astype(index_type).tobytes(), data)
+    sets = [np.frombuffer(edges, index_type) for edges in smallest]
+    candidates = list(smallest.values())
+    chosen = [candidates[index] for index in set_cover(sets, vm.config.bitmap_size)]
+    return Cover(chosen, vm.seen.edge_count, failing)
+
+
+def set_cover(sets: Sequence[np.ndarray], universe: int) -> list[int]:
+    """Greedy, and then without any set that the others make needless. Earlier sets win ties."""
+    holders = np.zeros(universe, np.int32)
+    queue = [(-len(members), index) for index, members in enumerate(sets)]
+    heapq.heapify(queue)
+    chosen = []
+    while queue:
+        promised, index = heapq.heappop(queue)
+        gain = len(sets[index]) - int(np.count_nonzero(holders[sets[index]]))
+        if gain and gain == -promised:
+            chosen.append(index)
+            holders[sets[index]] += 1
+        elif gain:
+            heapq.heappush(queue, (-gain, index))
+    needed = []
+    for index in sorted(chosen, reverse=True):
+        if holders[sets[index]].min() > 1:
+            holders[sets[index]] -= 1
+        else:
+            needed.append(index)
+    return needed[::-1]

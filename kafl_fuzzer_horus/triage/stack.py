@@ -1,0 +1,129 @@
+"""The stack frames in a kernel's report, and their source lines."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
+from typing import NamedTuple
+
+from kafl_fuzzer_horus.triage.guest_code import GuestCode
+from kafl_fuzzer_horus.triage.source_lines import Place, Places, source_lines
+from kafl_fuzzer_horus.triage.symbols import Symbols
+
+# A frame that the unwinder only guessed starts with "?", and does not match.
+_FRAME = re.compile(
+    r"(?:<\d>)?(?:\[ *\d+\.\d+\](?:\[ *[TC]\d+\])?)?(?P<lead> ?RIP: \w{4}:| +)"
+    r"(?P<function>[A-Za-z_][\w.]*)\+0x(?P<offset>[0-9a-f]{1,16})/0x(?P<size>[0-9a-f]{1,16})"
+    r"(?: \[(?P<module>\w+)[^]]*\])? *",
+    re.ASCII,
+)
+_END_OF_TRACE = re.compile(r"</TASK>|---\[ end|(?:^|\])\s*$")
+# The kernel counts the padding after a function as part of it.
+_PADDING_MAX = 64
+
+
+class Frame(NamedTuple):
+    function: str
+    offset: int
+    size: int
+    module: str | None
+    is_return: bool  # the address is that of the instruction after a call
+
+    def __str__(self) -> str:
+        module = f" [{self.module}]" if self.module else ""
+        return f"{self.function}+{self.offset:#x}/{self.size:#x}{module}"
+
+
+class Call(NamedTuple):
+    """A frame, or a function that was inlined into one."""
+
+    function: str
+    file: str | None
+    line: int | None
+    inlined: bool
+    module: str | None
+
+
+def parse_frame(line: str) -> Frame | None:
+    match = _FRAME.fullmatch(line)
+    if not match:
+        return None
+    offset, size = int(match["offset"], 16), int(match["size"], 16)
+    return Frame(match["function"], offset, size, match["module"], "RIP" not in match["lead"])
+
+
+def first_stack(log: str, title: str) -> list[Frame]:
+    """From the function that the title blames, if it names one, out to its callers."""
+    frames: list[Frame] = []
+    for line in log.splitlines():
+        if frame := parse_frame(line):
+            # A trace through the exception's entry code passes the faulting place again.
+            frames = [frame] if frames[:1] == [frame] and not frame.is_return else [*frames, frame]
+        elif frames and frames[-1].is_return and _END_OF_TRACE.search(line):
+            break
+    names = [frame.function.partition(".")[0] for frame in frames]
+    culprit = title.rpartition(" in ")[2]
+    return frames[names.index(culprit) if culprit in names else 0 :]
+
+
+def locate(code: GuestCode, frames: Iterable[Frame]) -> dict[Frame, Places]:
+    """Pass all frames at once: each call reads the debug information anew."""
+    wanted: dict[Symbols, dict[Frame, int]] = defaultdict(dict)
+    for frame in set(frames):
+        symbols = code.module(frame.module) if frame.module else code.kernel
+        if symbols and (address := _address(symbols, frame)) is not None:
+            wanted[symbols][frame] = address
+    found = {}
+    for symbols, addresses in wanted.items():
+        lines = source_lines(symbols, addresses.values())
+        for frame, address in addresses.items():
+            if places := lines.get(address):
+                found[frame] = tuple(_tidied(code, places))
+    return found
+
+
+def calls(frames: Iterable[Frame], places: Mapping[Frame, Places]) -> Iterator[Call]:
+    for frame in frames:
+        if frame in places:
+            *inlined, own = places[frame]
+            yield from (Call(*place, True, frame.module) for place in inlined)
+            yield Call(frame.function, own.file, own.line, False, frame.module)
+        else:
+            yield Call(frame.function, None, None, False, frame.module)
+
+
+def symbolise(code: GuestCode, log: str) -> str:
+    """The log with a file and line after each frame, and inlined functions above it."""
+    lines = [(line, parse_frame(line)) for line in log.splitlines()]
+    places = locate(code, (frame for _, frame in lines if frame))
+    result = []
+    for line, frame in lines:
+        if frame and frame in places:
+            *inlined, own = places[frame]
+            lead = line[: line.index(f"{frame.function}+0x")]
+            result += [f"{lead}{place.function} {_at(place)} [inline]" for place in inlined]
+            result.append(f"{line.rstrip()} {_at(own)}")
+        else:
+            result.append(line)
+    return "\n".join(result)
+
+
+def _tidied(code: GuestCode, places: Places) -> Iterator[Place]:
+    """A function that the compiler split and joined again seems to be inlined into itself."""
+    for _, (innermost, *_) in groupby(places, lambda place: place.function.partition(".")[0]):
+        yield innermost._replace(file=code.shorten(innermost.file))
+
+
+def _at(place: Place) -> str:
+    return f"{place.file}:{place.line}"
+
+
+def _address(symbols: Symbols, frame: Frame) -> int | None:
+    """The size tells apart static functions of one name, and shows up symbols of another build."""
+    named = symbols.functions_named(frame.function)
+    fitting = [each for each in named if 0 <= frame.size - each.size < _PADDING_MAX]
+    if len(fitting) > 1:
+        fitting = [each for each in fitting if each.size == frame.size]
+    if len(fitting) != 1 or frame.offset > frame.size:
+        return None
+    return fitting[0].start + max(frame.offset - frame.is_return, 0)
