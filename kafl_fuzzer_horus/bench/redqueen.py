@@ -7,10 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from statistics import median
 from time import perf_counter
+from typing import Protocol
 
 from kafl_fuzzer_horus.bench.rows import Row, summarise
 from kafl_fuzzer_horus.bench.workloads import Workload
 from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.stages.executor import Executor
 from kafl_fuzzer_horus.stages.redqueen import RedqueenStage
 from kafl_fuzzer_horus.stages.standalone import standalone_executor
 from kafl_fuzzer_horus.stages.target import Target, Trace
@@ -30,6 +32,16 @@ class Report:
     tracing_cost: float  # Horus's traced run and retrieval, over its plain run
 
 
+class Baseline(Protocol):
+    """Another fuzzer's Redqueen, to be timed on the text file in the place of ours."""
+
+    def __init__(self, executor: Executor) -> None: ...
+
+    def retrieve(self, data: bytes) -> None: ...
+
+    def run_stage(self, data: bytes) -> None: ...
+
+
 class _Switch:
     """Lets a stage warm up on one VM and be timed on another."""
 
@@ -47,13 +59,18 @@ class _Switch:
 class _Side:
     """One transport, and the seconds that each measure took in each round."""
 
-    def __init__(self, vm: Vm, data: bytes) -> None:
+    def __init__(self, vm: Vm, data: bytes, baseline: type[Baseline] | None = None) -> None:
         self._vm = vm
         self._data = data
         self.executor = standalone_executor(vm, data)
         self._switch = _Switch(self.executor)
         self._stage = RedqueenStage(self._switch, seed=0)
         self.seconds: dict[str, list[float]] = defaultdict(list)
+        self._retrieve: Callable[[], object] = vm.transport.comparisons
+        self._run_stage: Callable[[bytes], object] = self._stage.run
+        if baseline:
+            theirs = baseline(self.executor)
+            self._retrieve, self._run_stage = lambda: theirs.retrieve(data), theirs.run_stage
 
     def operands(self) -> list[tuple[int, int | bytes, int | bytes]]:
         """As much of each comparison as the text format can hold."""
@@ -75,7 +92,7 @@ class _Side:
         self._time("plain_run", lambda: vm.run(data))
         vm.run(data, traced=True)
         run = self._time("run_alone", lambda: vm.run(data, traced=True))
-        self.seconds["traced_run"].append(run + self._time("retrieval", vm.transport.comparisons))
+        self.seconds["traced_run"].append(run + self._time("retrieval", self._retrieve))
         self._time("payload", lambda: vm.write_input(data), _PAYLOAD_REPEATS)
 
     def warm_up_stage(self, fast: Target) -> None:
@@ -86,7 +103,7 @@ class _Side:
         self._switch.target = self.executor
 
     def time_stage(self) -> None:
-        self._time("stage", lambda: self._stage.run(self._data))
+        self._time("stage", lambda: self._run_stage(self._data))
 
     def _time(self, measure: str, action: Callable[[], object], repeats: int = 1) -> float:
         start = perf_counter()
@@ -97,13 +114,14 @@ class _Side:
         return seconds
 
 
-def measure(workload: Workload, rounds: int) -> Report:
+def measure(workload: Workload, rounds: int, baseline: type[Baseline] | None = None) -> Report:
     with (
         _one_core(),
         Vm(replace(workload.vm, horus=False)) as text_vm,
         Vm(replace(workload.vm, horus=True)) as horus_vm,
     ):
-        sides = text, horus = _Side(text_vm, workload.data), _Side(horus_vm, workload.data)
+        text, horus = _Side(text_vm, workload.data, baseline), _Side(horus_vm, workload.data)
+        sides = text, horus
         operands = horus.operands()
         if not operands or operands != text.operands():
             raise HorusError(f"the transports did not give the same operands on {workload.name}")

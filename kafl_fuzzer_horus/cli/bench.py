@@ -11,9 +11,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from kafl_fuzzer_horus.bench.campaigns import SETUPS, run_campaigns
-from kafl_fuzzer_horus.bench.redqueen import measure
+from kafl_fuzzer_horus.bench.redqueen import Baseline, measure
 from kafl_fuzzer_horus.bench.rows import Spread
 from kafl_fuzzer_horus.bench.workloads import WORKLOADS, prepare_workload
+from kafl_fuzzer_horus.cli.campaign_options import add_engine
 from kafl_fuzzer_horus.cli.options import add_command, duration, integer, path
 from kafl_fuzzer_horus.install.examples import prepare
 
@@ -36,6 +37,7 @@ def add_parser(subparsers: Any) -> None:
     )
     latency.set_defaults(benchmark=_latency)
     add = latency.add_argument
+    add_engine(add)
     add("--example", metavar="NAME", help=f"only one of: {', '.join(WORKLOADS)}")
     add(
         "--rounds",
@@ -74,18 +76,26 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _latency(args: argparse.Namespace, folder: Path) -> None:
-    reports = {}
+    reports, baseline = {}, _kafl_baseline() if args.engine == "upstream" else None
     for name in WORKLOADS if args.example is None else [args.example]:
         workload = prepare_workload(name, folder)
         _progress(f"Measuring {name}")
-        reports[name] = measure(workload, args.rounds)
+        reports[name] = measure(workload, args.rounds, baseline)
     rows = [row for report in reports.values() for row in report.rows]
     costs = {name: report.tracing_cost for name, report in reports.items()}
     if args.json:
         _print_json({"rows": list(map(asdict, rows)), "tracing_cost": costs})
     else:
         _print_table(
-            ("workload", "records", "measure", "text file", "Horus", "ratio", "p"),
+            (
+                "workload",
+                "records",
+                "measure",
+                "kAFL" if baseline else "text file",
+                "Horus",
+                "ratio",
+                "p",
+            ),
             (
                 (
                     row.workload,
@@ -106,6 +116,14 @@ def _latency(args: argparse.Namespace, folder: Path) -> None:
         from kafl_fuzzer_horus.bench.plots import plot_latency
 
         plot_latency(rows, args.plot)
+
+
+def _kafl_baseline() -> type[Baseline]:
+    from kafl_fuzzer_horus.upstream.baseline import KaflBaseline
+    from kafl_fuzzer_horus.upstream.names import check_kafl
+
+    check_kafl()
+    return KaflBaseline
 
 
 def _coverage(args: argparse.Namespace, folder: Path) -> None:

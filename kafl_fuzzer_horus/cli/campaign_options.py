@@ -1,6 +1,7 @@
 """The arguments of `kafl fuzz` that are not about the guest. Each `dest` is kAFL's config key."""
 
 import argparse
+from collections.abc import Callable
 from functools import partial
 
 from kafl_fuzzer_horus.campaign.settings import Settings
@@ -10,7 +11,7 @@ from kafl_fuzzer_horus.stages.walk import WalkOptions
 _WORKERS_MAX = 1024
 
 # What these ask of kAFL, Horus always does.
-_ALWAYS_ON = ["--funky", "--log-crashes", "--log-hprintf", "--redqueen-hashes", "--redqueen-simple"]
+_ALWAYS_ON = ["--log-crashes", "--log-hprintf", "--redqueen-hashes", "--redqueen-simple"]
 
 _REFUSED = {
     "--radamsa": "Horus has no Radamsa stage",
@@ -21,9 +22,19 @@ _REFUSED = {
 }
 
 
+def add_engine(add: Callable[..., object]) -> None:
+    add(
+        "--engine",
+        choices=("builtin", "upstream"),
+        default="builtin",
+        help="upstream: the kAFL fuzzer that you have installed (default: builtin)",
+    )
+
+
 def add_campaign_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the campaign").add_argument
     switch = partial(add, action="store_true")
+    add_engine(add)
     switch("--purge", help="delete the campaign in the work directory first")
     switch("-r", "--resume", help="carry on with the campaign that is there")
     add("-p", "--processes", type=integer(1, _WORKERS_MAX), default=1, metavar="N", help="workers")

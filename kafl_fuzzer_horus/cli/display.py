@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from datetime import timedelta
+from pathlib import Path
 from typing import Self
 
 from kafl_fuzzer_horus.campaign.manager import Spectator
@@ -26,12 +27,27 @@ def say(text: str) -> None:
     print(printable(text), flush=True)
 
 
+def warn(text: str) -> None:
+    print(f"kafl: warning: {printable(text)}", file=sys.stderr)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def replay_command(workdir: WorkDir, file: Path) -> str:
+    """All its paths are absolute: the shell that it is pasted into may have another PATH too."""
+    script = Path(sys.argv[0]).absolute()
+    kafl = [str(script)] if script.name == "kafl" else [sys.executable, "-m", "kafl_fuzzer_horus"]
+    return shlex.join([*kafl, "replay", str(file), "-w", str(workdir.path)])
+
+
 def status_line(figures: Figures, rate: int) -> str:
     findings = sum(figures.counts.get(kind, 0) for kind in KINDS[1:])
     return (
         f"{timedelta(seconds=round(figures.seconds))}  {figures.counters.execs:,} execs"
         f"  {rate:,}/s  {figures.edges:,} edges  {figures.counts.get('regular', 0):,} inputs"
-        f"  {findings:,} finding{'s' * (findings != 1)}"
+        f"  {counted(findings, 'finding')}"
     )
 
 
@@ -55,7 +71,7 @@ class LiveStatus(Spectator):
     def introduce(self, target: str, settings: Settings) -> None:
         transport = "Horus buffers" if settings.vm.horus else "plain Nyx"
         redqueen = "on" if settings.redqueen else "off"
-        self._line(f"Fuzzing {target} on the portable VM with the built-in engine")
+        self._line(f"Fuzzing {target} on {settings.vm.vm_name} with the built-in engine")
         self._line(
             f"{transport}, Redqueen {redqueen}, workers: {settings.workers}, "
             f"seeds: {len(settings.seeds)}, --seed {settings.random_seed}"
@@ -120,6 +136,7 @@ def print_status(workdir: WorkDir, status: Status) -> None:
         say(f"  input  {finding.input}" + f" (and {others} more)" * bool(others))
         if finding.log:
             say(f"  log    {finding.log}")
+        say(f"  replay {replay_command(workdir, finding.input)}")
     if len(firsts) > _TITLES_SHOWN:
         command = shlex.join(["kafl", "status", "--json", "-w", str(workdir.path)])
         say(f"... and {len(firsts) - _TITLES_SHOWN:,} more: {command}")

@@ -5,6 +5,7 @@ import secrets
 from typing import Any
 
 from kafl_fuzzer_horus.campaign.dictionary import read_dictionary
+from kafl_fuzzer_horus.campaign.guest_files import guest_changes, record_guest
 from kafl_fuzzer_horus.campaign.manager import Manager
 from kafl_fuzzer_horus.campaign.seeds import read_seeds
 from kafl_fuzzer_horus.campaign.settings import Settings
@@ -12,7 +13,7 @@ from kafl_fuzzer_horus.campaign.status import read_status
 from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.cli import config
 from kafl_fuzzer_horus.cli.campaign_options import add_campaign_options
-from kafl_fuzzer_horus.cli.display import LiveStatus, print_status, say
+from kafl_fuzzer_horus.cli.display import LiveStatus, print_status, say, warn
 from kafl_fuzzer_horus.cli.options import add_command, add_workdir
 from kafl_fuzzer_horus.cli.target import add_target_options, prepare_target, target_keys
 from kafl_fuzzer_horus.errors import HorusError
@@ -56,6 +57,8 @@ def _settle(
 def run(args: argparse.Namespace) -> int:
     if args.example == "":
         return _list_examples()
+    if args.engine != "builtin":
+        raise HorusError("the upstream engine is chosen only by the flag: pass --engine upstream")
     if args.purge and args.resume:
         raise HorusError("--purge and --resume contradict each other: pass one")
     if args.resume:
@@ -84,6 +87,10 @@ def run(args: argparse.Namespace) -> int:
     )
     with WorkDir.claimed(args.workdir, purge=args.purge, resume=args.resume) as workdir:
         workdir.write(config.SAVED_CONFIG, config.dump(args, [*target_keys(), *_LASTING_KEYS]))
+        if not args.resume:
+            record_guest(workdir, target.vm)
+        for change in guest_changes(workdir, target.vm):
+            warn(f"{change}; the saved edges may no longer fit, so consider a new campaign")
         with LiveStatus(workdir, quiet=args.quiet, verbose=args.verbose, log=args.log) as live:
             live.introduce(target.name, settings)
             manager = Manager(settings, workdir, live)

@@ -15,9 +15,17 @@ from kafl_fuzzer_horus.text import printable
 _COMMANDS = [
     "fuzz",
     "status",
+    "gui",
+    "triage",
+    "replay",
+    "minimize",
+    "cov",
+    "plot",
+    "doctor",
     "debug",
     "bench",
     "install-agent",
+    "patch-nyx",
     "pack",
 ]
 
@@ -49,12 +57,25 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _parse(words: list[str]) -> argparse.Namespace:
     """Flags win over variables, those over config files, and those over a work directory's."""
+    if words[:1] == ["fuzz"] and _wants_upstream(words):
+        from kafl_fuzzer_horus.cli import fuzz_upstream
+
+        return fuzz_upstream.parse(_Parser, words[1:])
     parser = _parser(words)
     args = parser.parse_args(words)
     if "configure" not in args:
         return args
     args.configure(lambda: parser.parse_args(words))
     return parser.parse_args(words)
+
+
+def _wants_upstream(words: list[str]) -> bool:
+    """That engine brings a parser of its own, and config files that ours may refuse."""
+    parser = _Parser(
+        prog="kafl fuzz", add_help=False, allow_abbrev=False, fromfile_prefix_chars="@"
+    )
+    parser.add_argument("--engine")
+    return bool(parser.parse_known_args(words)[0].engine == "upstream")
 
 
 def _parser(words: list[str]) -> argparse.ArgumentParser:

@@ -13,6 +13,7 @@ from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.install.portable_vm import portable_vm
 from kafl_fuzzer_horus.native import lib
 from kafl_fuzzer_horus.vm.config import DEFAULT_APPEND, MACHINES, VmConfig, check_kernel
+from kafl_fuzzer_horus.vm.qemu_nyx import is_qemu_nyx
 
 _PAGE = lib.HORUS_PAGE_SIZE
 _SLOTS = range(lib.NYX_RANGE_SLOTS)
@@ -59,6 +60,13 @@ def add_target_options(parser: argparse.ArgumentParser) -> None:
     add("--sharedir", type=path, metavar="DIR", help="files that the guest may read")
 
     add = parser.add_argument_group("the VM").add_argument
+    add(
+        "--qemu-path",
+        type=lambda text: None if text == "portable" else path(text),
+        metavar="FILE",
+        help="QEMU-Nyx, or `portable` (the default)",
+    )
+    add("--funky", action="store_true", help="on QEMU-Nyx, keep inputs whose path mostly repeats")
     add("--machine", choices=MACHINES, help="(default: pc)")
     add(
         "-m",
@@ -127,6 +135,7 @@ def target_keys() -> list[str]:
 def prepare_target(args: argparse.Namespace) -> Target:
     """Checks the arguments first, and then builds what is missing."""
     _check(args)
+    qemu_nyx = bool(args.qemu_path) and is_qemu_nyx(args.qemu_path, horus=bool(args.horus))
     kernel, initrd, harness = args.qemu_kernel, args.qemu_initrd, args.harness
     name, machine, memory_mb, seeds = (
         str(kernel or args.qemu_image or args.qemu_bios),
@@ -140,11 +149,13 @@ def prepare_target(args: argparse.Namespace) -> Target:
 
         example = prepare(args.example)
         kernel, initrd, harness = kernel or example.kernel, example.initrd, example.harness
-        name, machine = f"the example {args.example}", "microvm"
+        name, machine = f"the example {args.example}", machine if qemu_nyx else "microvm"
         memory_mb, seeds = example.memory_mb, example.seeds
         vmlinux = vmlinux or (None if args.qemu_kernel else example.vmlinux)
     config = VmConfig(
-        qemu=portable_vm(),
+        qemu=args.qemu_path or portable_vm(),
+        qemu_nyx=qemu_nyx,
+        funky=args.funky,
         kernel=kernel,
         initrd=initrd,
         append=_kernel_command_line(args),

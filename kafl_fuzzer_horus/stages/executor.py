@@ -11,6 +11,8 @@ from kafl_fuzzer_horus.vm.machine import Result, Vm, VmLost
 # Of all time, the share that may go into rerunning timeouts that look like known ones.
 _RERUN_SHARE = 0.05
 _RUNTIME_FACTOR = 1.2
+# With --funky, as in kAFL: of this many further runs, so many must take the same path.
+_FUNKY_RUNS, _FUNKY_REPEATS = 8, 6
 
 
 class Outcome(NamedTuple):
@@ -67,7 +69,13 @@ class Executor:
 
     def trace(self, data: bytes, method: str) -> Trace:
         restarts = self.restarts
-        path = self.run(data, method, traced=True)
+        if self.vm.config.qemu_nyx:
+            # With PT, a plain run finds the comparison sites, and only it gives coverage.
+            if not (path := self.run(data, method)):
+                return Trace(0, memoryview(b""), 0, 0)
+            path = path if self._run_traced(data, method) else 0
+        else:
+            path = self.run(data, method, traced=True)
         if not path and self.restarts != restarts:
             return Trace(0, memoryview(b""), 0, 0)
         records, dropped, capped = self.vm.transport.comparisons()
@@ -75,6 +83,15 @@ class Executor:
         self.dropped += dropped
         self.capped += capped
         return Trace(path, records, dropped, capped)
+
+    def _run_traced(self, data: bytes, method: str) -> bool:
+        """Unjudged, and with the timeout lifted: logging takes wall-clock time."""
+        timeout = self.vm.timeout
+        self.expect_runtime(None)
+        try:
+            return self._run_alone(data, method, traced=True) is not None
+        finally:
+            self.vm.timeout = timeout
 
     def run_batch(self, inputs: Sequence[bytes], method: str) -> list[int]:
         paths: list[int] = []
@@ -140,12 +157,29 @@ class Executor:
             return self.run(data, method)
         edges = vm.coverage.edges()
         if regular:
+            if vm.config.qemu_nyx and not self._repeats(data, method, path):
+                return path
             vm.seen.merge(edges)
         output = b"" if regular else vm.output.text()
         self._observer.found(
             Outcome(data, result, edges, path, vm.runtime, vm.message, output, method)
         )
         return path if regular else 0
+
+    def _repeats(self, data: bytes, method: str, path: int) -> bool:
+        """On real hardware, new coverage may be an interrupt's and not the input's."""
+        vm = self.vm
+        runs, wanted = (_FUNKY_RUNS, _FUNKY_REPEATS) if vm.config.funky else (1, 1)
+        while 0 < wanted <= runs:
+            runs -= 1
+            result = self._run_alone(data, method, traced=False)
+            if result in (Result.CRASH, Result.SANITIZER):
+                self._judge(data, result, method, traced=False)
+            elif (
+                result in (Result.SUCCESS, Result.STARVED) and vm.coverage.check(vm.seen)[1] == path
+            ):
+                wanted -= 1
+        return not wanted
 
     def _deserves_rerun(self) -> bool:
         """A soft timeout may be a slow input, a hang, or a crash whose report takes long."""

@@ -46,6 +46,11 @@ class VmConfig:
     extra: Sequence[str] = ()
     wall_timeout: float = 4.0
     boot_timeout: float = 60.0
+    qemu_nyx: bool = False  # else it is the portable VM
+    funky: bool = False  # on QEMU-Nyx: a path counts if most runs repeat it, not the first
+    records_code: bool = False  # see vm/executed.py
+    # The guest then waits for gdb at this Unix socket when its first run starts.
+    gdb_socket: Path | None = None
 
     @property
     def max_input(self) -> int:
@@ -54,7 +59,15 @@ class VmConfig:
     @property
     def takes_batches(self) -> bool:
         """Whether the VM runs through a batch by itself."""
-        return self.horus and self.reload <= 1
+        return self.horus and self.reload <= 1 and not self.qemu_nyx
+
+    @property
+    def kernel_command_line(self) -> str:
+        return self.append + (f" horus.harness={self.harness}" if self.harness else "")
+
+    @property
+    def vm_name(self) -> str:
+        return "QEMU-Nyx" if self.qemu_nyx else "the portable VM"
 
     def linked_files(self) -> dict[str, Path]:
         """The user's files, by the plain names under which the command line gives them."""
@@ -77,16 +90,24 @@ def check_kernel(kernel: Path) -> None:
         )
 
 
+def device_options(config: VmConfig) -> list[str]:
+    """Those that kAFL's own command line lacks."""
+    limit = [f"wall_timeout_ms={round(config.wall_timeout * 1000)}"]
+    return ["horus=on"] * config.horus + limit * (not config.qemu_nyx)
+
+
 def command_line(config: VmConfig, worker_id: int, socket_fd: int, load: bool) -> list[str]:
     """For a VM whose current folder holds its files."""
+    if config.qemu_nyx and (config.records_code or config.gdb_socket):
+        raise HorusError("QEMU-Nyx cannot do this: pass --qemu-path portable")
     device = [
         "nyx,chardev=nyx_socket,workdir=.",
         f"worker_id={worker_id}",
         f"bitmap_size={config.bitmap_size}",
         f"input_buffer_size={config.payload_size}",
-        f"wall_timeout_ms={round(config.wall_timeout * 1000)}",
     ]
-    device += ["horus=on"] * config.horus + ["batch=on"] * config.takes_batches
+    device += device_options(config) + ["batch=on"] * config.takes_batches
+    device += ["executed=on"] * config.records_code + ["debug=on"] * bool(config.gdb_socket)
     device += ["sharedir=share"] * bool(config.sharedir)
     device += ["ranges=ranges"] * bool(config.trace_ranges)
     for slot, bounds in enumerate(config.ip_ranges):
@@ -101,8 +122,7 @@ def command_line(config: VmConfig, worker_id: int, socket_fd: int, load: bool) -
         ("-fast_vm_reload", f"path=snapshot/,load={'on' if load else 'off'}"),
     ]
     if config.kernel:
-        harness = f" horus.harness={config.harness}" if config.harness else ""
-        options += [("-kernel", "kernel"), ("-append", config.append + harness)]
+        options += [("-kernel", "kernel"), ("-append", config.kernel_command_line)]
     if config.initrd:
         options.append(("-initrd", "initrd"))
     if config.image:
@@ -111,6 +131,10 @@ def command_line(config: VmConfig, worker_id: int, socket_fd: int, load: bool) -
             ("-drive", "file=image" + ",if=none,id=disk" * (config.machine == "microvm"))
         )
         options += [("-device", "virtio-blk-device,drive=disk")] * (config.machine == "microvm")
+    if config.gdb_socket:
+        socket = str(config.gdb_socket).replace(",", ",,")
+        options.append(("-chardev", f"socket,id=gdb,path={socket},server=on,wait=off"))
+        options.append(("-gdb", "chardev:gdb"))
     if config.bios:
         options.append(("-bios", "bios"))
     base = config.base or [

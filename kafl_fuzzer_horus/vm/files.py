@@ -5,6 +5,7 @@ import struct
 from pathlib import Path
 
 from kafl_fuzzer_horus.native import ffi, lib
+from kafl_fuzzer_horus.vm import qemu_nyx
 from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.memory_file import MemoryFile
 
@@ -18,6 +19,9 @@ class Snapshot:
         self.files = {
             f"snapshot/fast_snapshot.{part}": MemoryFile(part)
             for part in ("mem_dump", "qemu_state")
+        }
+        self.qemu_nyx_files = {
+            f"snapshot/{name}": MemoryFile(name) for name in qemu_nyx.SNAPSHOT_FILES
         }
         self._taken = MemoryFile("taken")
 
@@ -46,7 +50,13 @@ class VmFiles:
         self.layout = add("horus_layout_{}", ffi.sizeof("HorusLayout"))
         self.batch = add("horus_batch_{}", ffi.sizeof("HorusBatch") + self.batch_bytes)
         self.seen = add("horus_seen_{}", config.bitmap_size)
+        if config.records_code:
+            self.executed = add("horus_executed_{}", ffi.sizeof("HorusExecuted"))
         self.serial = add("serial")
+        if config.qemu_nyx:
+            self.named |= snapshot.qemu_nyx_files
+            for name in qemu_nyx.WORKER_FILES:
+                add(name)
         ranges = b"".join(struct.pack("<QQ", *bounds) for bounds in config.trace_ranges)
         os.write(add("ranges").fd, ranges)
 

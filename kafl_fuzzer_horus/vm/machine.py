@@ -106,10 +106,17 @@ class Vm:
                 error.add_note("\n  ".join(["The guest's last output:", *lines]))
             raise
         self.output.start_run()
-        self._process.forget_names()
+        if not self.config.qemu_nyx:  # which opens some files by name long after its start
+            self._process.forget_names()
         if not load:
             self._snapshot.mark_taken()
-        self.transport = (HorusTransport if self.config.horus else TextTransport)(self.files)
+        files = self.files
+        payload = files.payload.map if self.config.qemu_nyx else None
+        self.transport = (
+            HorusTransport(files.ram, files.layout, payload)
+            if self.config.horus
+            else TextTransport(files)
+        )
         runner.payload = ffi.cast("struct nyx_payload *", ffi.from_buffer(self.transport.payload))
 
     def close(self) -> None:
@@ -202,6 +209,7 @@ class Vm:
             self.output.start_run()
         self.output.add_print(self.message, self._runner.batch.next)
         self._aux.forgive = self.output.is_forgiven
+        self._aux.text_length = 0
         return True
 
     def _configure(self, traced: bool) -> None:
@@ -214,6 +222,7 @@ class Vm:
 
     def _resume(self, traced: bool) -> Result:
         self._configure(traced)
+        self._aux.text_length = 0  # QEMU-Nyx leaves its last text there
         self.output.start_run()
         runner, batch = self._runner, self._runner.batch
         first, progress, since = batch.next, -1, 0.0

@@ -67,6 +67,8 @@ class QemuProcess:
 
     def take_warnings(self) -> bytes:
         warnings = self._stderr.tail(_STDERR_BYTES)
+        if self._stderr.size > _STDERR_BYTES:
+            warnings = warnings.partition(b"\n")[2] or warnings
         self._stderr.clear()
         os.lseek(self._stderr.fd, 0, os.SEEK_SET)
         return warnings

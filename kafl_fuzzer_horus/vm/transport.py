@@ -1,6 +1,7 @@
 """The two ways in which inputs reach the guest and comparisons come back."""
 
 import shutil
+from mmap import mmap
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -27,10 +28,12 @@ class Transport(Protocol):
 class HorusTransport:
     """Both are in guest RAM."""
 
-    def __init__(self, files: VmFiles) -> None:
-        layout = files.layout.pointer("HorusLayout")
-        self.memory = GuestMemory(files.ram.fd, layout)
-        self.payload = self.memory.chunk_view(self.memory.chunk(RegionKind.PAYLOAD))
+    def __init__(self, ram: MemoryFile, layout_file: MemoryFile, payload: mmap | None) -> None:
+        """On QEMU-Nyx the `payload`'s pages stay in Nyx's own file."""
+        layout = layout_file.pointer("HorusLayout")
+        self.memory = GuestMemory(ram.fd, layout)
+        chunk = self.memory.chunk(RegionKind.PAYLOAD)
+        self.payload = memoryview(payload) if payload else self.memory.chunk_view(chunk)
         buffer = self.memory.chunk_view(self.memory.chunk(RegionKind.COMPARISONS))
         self._records = buffer[ffi.sizeof("struct horus_cmp_header") :]
         self._counts = layout.comparisons

@@ -1,0 +1,98 @@
+"""Runs kAFL's own manager and workers, on either VM."""
+
+import os
+import shutil
+import signal
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from kafl_fuzzer_horus.campaign.workdir import WorkDir
+from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.text import one_line
+from kafl_fuzzer_horus.upstream.names import kafl, wrap
+from kafl_fuzzer_horus.upstream.redqueen import use_horus_redqueen
+from kafl_fuzzer_horus.upstream.settings import settle
+from kafl_fuzzer_horus.upstream.transport import add_device_options, use_horus_buffers
+from kafl_fuzzer_horus.vm.config import VmConfig
+from kafl_fuzzer_horus.vm.memory_file import MemoryFile
+
+_CAUSE_BYTES = 4096
+
+
+def run_campaign(
+    settings: Any, vm: VmConfig, workdir: WorkDir, seeds: Sequence[bytes], random_seed: int
+) -> None:
+    """`seeds` serve if the settings name none."""
+    settle(settings, vm, workdir.path)
+    _lift_gates(vm)
+    _use_claimed_workdir(workdir, [] if settings.seed_dir else seeds)
+    add_device_options(vm)
+    if vm.horus:
+        use_horus_buffers(vm)
+        use_horus_redqueen(random_seed)
+    wrap("manager.statistics:ManagerStatistics.write_statistics", _write_for_status_too)
+    cause = _watch_for_failure()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        refused = kafl("manager.core:start")(settings)
+    except SystemExit as ending:
+        refused = ending.code
+    finally:
+        for link in workdir.path.glob("horus_*_*"):
+            link.unlink()
+    if refused:
+        raise HorusError("kAFL did not start: its own message is above")
+    if cause.size:
+        raise HorusError(one_line(cause.tail(_CAUSE_BYTES).splitlines()[0]))
+
+
+def _lift_gates(vm: VmConfig) -> None:
+    """The VM has been checked already, and neither kind must have PT."""
+    gates = ["check_vmx_pt", "check_qemu_version"] + ["vmx_pt_check_addrn"] * (not vm.qemu_nyx)
+    for gate in gates:
+        wrap(f"common.self_check:{gate}", lambda *_: True)
+
+
+def _use_claimed_workdir(workdir: WorkDir, seeds: Sequence[bytes]) -> None:
+    """kAFL's --purge deletes any folder that it is given. Ours has been done in its place."""
+
+    def prepare(original: Callable[[Any], bool], settings: Any) -> bool:
+        shutil.rmtree(workdir.path / "snapshot", ignore_errors=True)
+        (workdir.path / "kafl_socket").unlink(missing_ok=True)
+        for number, seed in enumerate(seeds):
+            workdir.write(Path("imports", f"seed_{number:05d}"), seed)
+        return original(SimpleNamespace(workdir=settings.workdir, purge=False, resume=True))
+
+    wrap("manager.core:prepare_working_dir", prepare)
+
+
+def _write_for_status_too(original: Callable[[Any], None], statistics: Any) -> None:
+    data = statistics.data
+    seconds = time.time() - data["start_time"]
+    data["horus"] = {"seconds": seconds, "counters": {"execs": data["total_execs"]}}
+    original(statistics)
+
+
+def _watch_for_failure() -> MemoryFile:
+    """kAFL ends with success even if every worker died. The file's first line says why they did."""
+    aborts, cause = MemoryFile("aborts"), MemoryFile("cause")
+
+    def abort(original: Callable[[Any], None], qemu: Any) -> None:
+        message = one_line(qemu.qemu_aux_buffer.get_misc_buf())
+        os.write(aborts.fd, f"the VM stopped: {message}\n".encode())
+        original(qemu)
+
+    def loop(original: Callable[[Any], None], manager: Any) -> None:
+        try:
+            original(manager)
+        except SystemExit as ending:
+            if not str(ending).startswith("Exit on"):
+                os.write(cause.fd, aborts.tail(_CAUSE_BYTES) + f"kAFL gave up: {ending}".encode())
+            raise
+
+    wrap("worker.qemu:qemu.handle_habort", abort)
+    wrap("manager.manager:ManagerTask.loop", loop)
+    return cause
