@@ -5,6 +5,7 @@
 
 #include <linux/types.h>
 
+void horus_on_report_start(void);
 void horus_on_panic(const char *message);
 void horus_on_taint(unsigned int flag);
 void horus_on_stack_dump(void);

@@ -23,6 +23,19 @@ static u64 first_log_record;
 static bool lockdep_was_on;
 static bool had_warned;
 
+static enum {
+	NO_REPORT,
+	PRINTING,
+	SENDING,
+	FORGIVEN, /* by --ignore; what the kernel does to close that report is no new one */
+} progress;
+
+static void note_marks(void)
+{
+	lockdep_was_on = debug_locks;
+	had_warned = test_taint(TAINT_WARN);
+}
+
 void horus_start_reporting(void)
 {
 	struct kmsg_dump_iter log;
@@ -30,8 +43,7 @@ void horus_start_reporting(void)
 	console_loglevel = CONSOLE_LOGLEVEL_SILENT;
 	kmsg_dump_rewind(&log);
 	first_log_record = log.next_seq;
-	lockdep_was_on = debug_locks;
-	had_warned = test_taint(TAINT_WARN);
+	note_marks();
 }
 
 static void send_log(void)
@@ -50,20 +62,23 @@ static void send_log(void)
 	}
 }
 
-/* Before the snapshot this returns, and the kernel carries on as it would without the agent. */
+/* Returns before the snapshot, and if the host forgives the report. */
 void horus_report(enum nyx_call verdict)
 {
-	static bool sending;
+	unsigned long flags;
 
 	if (horus_state() != HORUS_FUZZING)
 		return;
-	local_irq_disable();
+	local_irq_save(flags);
 	/* A kernel that is damaged enough can fault while its log is read. */
-	if (!sending) {
-		sending = true;
+	if (progress != SENDING) {
+		progress = SENDING;
 		send_log();
 	}
 	horus_call(&horus_session, verdict, NULL);
+	progress = FORGIVEN;
+	horus_start_reporting();
+	local_irq_restore(flags);
 }
 
 /* Without the hooks, a warning shows only in the marks that it leaves. */
@@ -112,9 +127,20 @@ void horus_unwatch_panics(void)
 
 #else
 
+/* Printing a report takes far longer than a run, and the host waits only if it knows of one. */
+void horus_on_report_start(void)
+{
+	if (progress == PRINTING || progress == SENDING || horus_state() != HORUS_FUZZING)
+		return;
+	progress = PRINTING;
+	horus_call(&horus_session, NYX_PRINTF, "horus: the kernel has begun a report\n");
+}
+
 void horus_on_taint(unsigned int flag)
 {
-	if (BIT(flag) & REPORT_TAINTS)
+	if (progress == FORGIVEN)
+		note_marks();
+	else if (BIT(flag) & REPORT_TAINTS)
 		horus_report(NYX_PANIC);
 }
 
@@ -127,7 +153,8 @@ void horus_on_stack_dump(void)
 
 void horus_on_warning(void)
 {
-	horus_report(NYX_PANIC);
+	if (progress != FORGIVEN)
+		horus_report(NYX_PANIC);
 }
 
 void horus_on_sanitizer_report(void)

@@ -13,6 +13,7 @@ from kafl_fuzzer_horus.vm.config import VmConfig
 _SYNTHETIC = {f"comparisons-{count}": count for count in (100, 1000, 10_000, 100_000)}
 _STAGE_COMPARISONS_MAX = 10_000  # beyond it, the baseline's stage takes minutes
 _INPUT_BYTES = 4096
+_COMPARISON_BYTES = 4 << 20  # holds the largest log
 
 WORKLOADS = (*EXAMPLES, *_SYNTHETIC)
 
@@ -31,7 +32,8 @@ def prepare_workload(name: str, folder: Path) -> Workload:
     noise = Random(0).randbytes(_INPUT_BYTES)
     if count := _SYNTHETIC.get(name):
         source = Path(__file__).with_name("comparisons.c")
-        kernel = build_bare_guest([source], folder / name, [f"-DCOMPARISONS={count}"])
+        flags = [f"-DCOMPARISONS={count}", f"-DHORUS_COMPARISON_BYTES={_COMPARISON_BYTES}"]
+        kernel = build_bare_guest([source], folder / name, flags)
         config = VmConfig(portable_vm(), kernel, machine="microvm", memory_mb=64)
         return Workload(name, config, noise, count <= _STAGE_COMPARISONS_MAX)
     example = prepare(name)

@@ -22,21 +22,19 @@ from kafl_fuzzer_horus.campaign.records import (
     Tokens,
 )
 from kafl_fuzzer_horus.stages.executor import Executor, Outcome
+from kafl_fuzzer_horus.triage.ignored import IgnoredTitles
 from kafl_fuzzer_horus.triage.report import title
 from kafl_fuzzer_horus.vm.coverage import Edges
 from kafl_fuzzer_horus.vm.machine import Result
-from kafl_fuzzer_horus.vm.output import Listener
 
 _HEARTBEAT_SECONDS = 0.2
-# Reports after which a kernel carries on.
-_SURVIVABLE = ("WARNING", "UBSAN", "KASAN")
 
 
 class Stop(BaseException):
     """Ends a worker, as asked."""
 
 
-class Uplink(Listener):
+class Uplink(IgnoredTitles):
     def __init__(
         self,
         worker: int,
@@ -47,11 +45,11 @@ class Uplink(Listener):
         ignored: Sequence[str],
     ) -> None:
         """`execs` is how many inputs this worker may run."""
+        super().__init__(ignored)
         self.worker = worker
         self.stage, self.entry = "boot", 0
         self.must_stop = self.has_found_coverage = False
         self._corpus = corpus
-        self._ignored = ignored
         self._shared = shared
         self._reports = reports
         self._execs_allowed = sys.maxsize if execs is None else execs
@@ -94,7 +92,7 @@ class Uplink(Listener):
             self.has_found_coverage = True
         else:
             name = title(kind, outcome.message, outcome.output)
-            if self._is_ignored(name):
+            if self.is_ignored(name):
                 return
             if name in self._hits or len(self._hits) < TITLES_MAX:
                 self._hits[name] += 1
@@ -118,15 +116,6 @@ class Uplink(Listener):
         if self._printed < STREAM_BYTES_MAX:
             self._printed += len(text)
             self._reports.append(Printed(stream, text))
-
-    def forgives(self, output: bytes | bytearray) -> bool:
-        if not self._ignored:
-            return False
-        name = title("crash", b"", bytes(output))
-        return name.startswith(_SURVIVABLE) and self._is_ignored(name)
-
-    def _is_ignored(self, name: str) -> bool:
-        return any(text in name for text in self._ignored)
 
     def waiting(self) -> None:
         if self.must_stop:

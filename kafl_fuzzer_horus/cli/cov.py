@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
     campaign_edges, corpus = read_figures(workdir).edges, _inputs(workdir, "regular")
     if not corpus:
         raise HorusError(f"{workdir.path} has no inputs in corpus/regular")
-    target = saved_target(args)
+    target = saved_target(args, portable=True)
     code = guest_code(args, target)
     folder: Path = args.output or workdir.path / "coverage"
     folder.mkdir(parents=True, exist_ok=True)

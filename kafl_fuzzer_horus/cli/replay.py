@@ -43,7 +43,7 @@ def _replay_one(args: argparse.Namespace) -> int:
     from kafl_fuzzer_horus.triage.debugging import debug
     from kafl_fuzzer_horus.triage.stack import symbolise
 
-    target = saved_target(args)
+    target = saved_target(args, portable=args.gdb)
     data, code = read_input(args.file, target.vm), guest_code(args, target)
     if args.gdb:
         verdict = debug(target.vm, args.ignore, code, data, _announce_gdb)

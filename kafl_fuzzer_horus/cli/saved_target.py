@@ -32,10 +32,13 @@ def add_saved_target(parser: argparse.ArgumentParser) -> None:
     add_target_options(parser)
 
 
-def saved_target(args: argparse.Namespace) -> Target:
+def saved_target(args: argparse.Namespace, *, portable: bool = False) -> Target:
     """A guest that the flags describe in full needs no campaign."""
     if not (args.example or args.qemu_kernel or args.qemu_image or args.qemu_bios):
         WorkDir.existing(args.workdir)
+    if portable and args.qemu_path:
+        warn("this needs the portable VM, so --qemu-path is not used; edges differ between VMs")
+        args.qemu_path = None
     target = prepare_target(args)
     for change in guest_changes(WorkDir(args.workdir), target.vm):
         warn(change)

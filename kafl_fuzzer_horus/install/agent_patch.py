@@ -14,6 +14,8 @@ KBUILD = AGENT / "kbuild"
 _HOME = "kernel/horus"
 _OLDEST_LINUX = (5, 15)
 
+_REPORT_STARTS = "horus_on_report_start();"
+
 _TABLES = """
 		. = ALIGN(8);
 		__horus_harnesses_start = .;
@@ -62,14 +64,20 @@ _HOOKS = [
         "<linux/debug_locks.h>",
         (None, r"kgdb_panic\(buf\);", "horus_on_panic(buf);"),
         ("add_taint", END, "horus_on_taint(flag);"),
+        ("__warn", r"disable_trace_on_warning\(\);", _REPORT_STARTS),
         ("__warn", END, "horus_on_warning();"),
     ),
+    *_calls("lib/debug_locks.c", "<linux/mutex.h>", ("debug_locks_off", START, _REPORT_STARTS)),
     *_calls(
-        "lib/dump_stack.c", "<linux/kernel.h>", ("dump_stack_lvl", END, "horus_on_stack_dump();")
+        "lib/dump_stack.c",
+        "<linux/kernel.h>",
+        ("__dump_stack", START, _REPORT_STARTS),
+        ("dump_stack_lvl", END, "horus_on_stack_dump();"),
     ),
     *_calls(
         "kernel/locking/lockdep.c",
         '"lockdep_internals.h"',
+        ("lockdep_rcu_suspicious", r"lockdep_print_held_locks\(curr\);", _REPORT_STARTS),
         ("lockdep_rcu_suspicious", END, "horus_on_warning();"),
     ),
     *_calls(

@@ -14,7 +14,7 @@ _NAME = "example-kernel"
 def example_kernel() -> Path:
     """The folder with its bzImage and vmlinux, which are built if need be."""
     source = linux_source.example_identity()
-    hooks = Path(__file__).with_name("agent_patch.py")
+    recipes = [Path(__file__).with_name(name) for name in ("agent_patch.py", "kernel.py")]
 
     def unpack(work: Path) -> None:
         (work / "linux").mkdir()
@@ -28,5 +28,5 @@ def example_kernel() -> Path:
             shutil.copy(product, products)
 
     return cached_build(
-        _NAME, [source, hooks, *agent_sources(), KBUILD, AGENT / "harnesses"], build
+        _NAME, [source, *recipes, *agent_sources(), KBUILD, AGENT / "harnesses"], build
     )

@@ -31,7 +31,10 @@ def build_kernel(
 ) -> Path:
     """Build in `output`, with the small KASAN configuration unless there is another."""
     configure(tree, output, config=config, enable=enable)
-    make("Building the kernel", tree, f"O={output.absolute()}", "bzImage")
+    # Line tables are all that triage and cov need, and they cost little time.
+    has_debug_data = "CONFIG_DEBUG_INFO=y" in (output / ".config").read_text().splitlines()
+    lines = [] if has_debug_data else ["KCFLAGS=-g1"]
+    make("Building the kernel", tree, f"O={output.absolute()}", *lines, "bzImage")
     return output / IMAGE
 
 

@@ -57,7 +57,7 @@ _CALLS = [
     Hook(
         "block/block-backend.c",
         START,
-        "    nyx_disk_request_started();",
+        "    nyx_device_work_started();",
         function="blk_inc_in_flight",
     ),
     Hook(
@@ -75,6 +75,14 @@ _CALLS = [
         "    }",
         "before",
         "ich9_lpc_post_load",
+    ),
+    Hook("util/async.c", START, "    nyx_device_work_started();", function="aio_bh_enqueue"),
+    # SeaBIOS before 1.16.3 waits 32 s for this interrupt after a command that fails.
+    Hook(
+        "hw/ide/ahci.c",
+        r"ahci_trigger_irq\(.*_TFES\);",
+        "        ahci_trigger_irq(ad->hba, ad, AHCI_PORT_IRQ_BIT_DHRS);",
+        function="ahci_write_fis_d2h",
     ),
     Hook("hw/i386/x86-cpu.c", START, _TOUCH_DEVICES, function="cpu_get_pic_interrupt"),
     Hook(

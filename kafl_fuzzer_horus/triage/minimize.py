@@ -14,6 +14,8 @@ from kafl_fuzzer_horus.vm.config import VmConfig
 # Up to this size, every stretch of bytes is tried and not only aligned ones.
 _SMALL_BYTES = 64
 _QUICK_TIMEOUT_SECONDS = 0.05
+_SOLVER_ENTRIES_MAX = 1_000_000
+_SOLVER_SECONDS = 10
 
 Test = Callable[[bytes], bool]
 
@@ -83,21 +85,50 @@ def cover_corpus(runner: Replayer, inputs: Iterable[bytes]) -> Cover:
     vm = runner.vm
     index_type = np.min_scalar_type(vm.config.bitmap_size - 1)
     smallest: dict[bytes, bytes] = {}  # by its sorted edges
-    failing = 0
-    for data in sorted(inputs, key=len):
-        if runner.run(data).title:
-            failing += 1
-            continue
-        edges = np.frombuffer(vm.coverage.edges(), np.uint32) >> 8
-        smallest.setdefault(np.sort(edges).astype(index_type).tobytes(), data)
+    by_size = sorted(inputs, key=len)
+    # Batches are quick but give no edges, so only one input of each path runs alone.
+    paths = list(runner.paths(by_size))
+    tried = {0}
+    for path, data in zip(paths, by_size, strict=True):
+        if path not in tried and not runner.run(data).title:
+            tried.add(path)
+            edges = np.frombuffer(vm.coverage.edges(), np.uint32) >> 8
+            smallest.setdefault(np.sort(edges).astype(index_type).tobytes(), data)
     sets = [np.frombuffer(edges, index_type) for edges in smallest]
     candidates = list(smallest.values())
     chosen = [candidates[index] for index in set_cover(sets, vm.config.bitmap_size)]
-    return Cover(chosen, vm.seen.edge_count, failing)
+    return Cover(chosen, vm.seen.edge_count, paths.count(0))
 
 
 def set_cover(sets: Sequence[np.ndarray], universe: int) -> list[int]:
-    """Greedy, and then without any set that the others make needless. Earlier sets win ties."""
+    """The fewest sets with the same union, or nearly so if that is too hard to work out."""
+    greedy = _greedy_cover(sets, universe)
+    if len(greedy) <= 2 or sum(map(len, sets)) > _SOLVER_ENTRIES_MAX:
+        return greedy
+    return min(greedy, _solved_cover(sets) or greedy, key=len)
+
+
+def _solved_cover(sets: Sequence[np.ndarray]) -> list[int]:
+    """As an integer program. Empty if the solver finds nothing in time."""
+    from scipy.optimize import Bounds, LinearConstraint, milp
+    from scipy.sparse import csc_array
+
+    _, rows = np.unique(np.concatenate(sets), return_inverse=True)
+    starts = np.cumsum([0, *map(len, sets)])
+    holds = csc_array((np.ones(len(rows)), rows.astype(np.int32), starts.astype(np.int32)))
+    ones = np.ones(len(sets))
+    solution = milp(
+        ones,
+        integrality=ones,
+        bounds=Bounds(0, 1),
+        constraints=LinearConstraint(holds, lb=1),
+        options={"time_limit": _SOLVER_SECONDS},
+    ).x
+    return [] if solution is None else list(map(int, np.flatnonzero(solution > 0.5)))
+
+
+def _greedy_cover(sets: Sequence[np.ndarray], universe: int) -> list[int]:
+    """Without any set that the others make needless. Earlier sets win ties."""
     holders = np.zeros(universe, np.int32)
     queue = [(-len(members), index) for index, members in enumerate(sets)]
     heapq.heapify(queue)

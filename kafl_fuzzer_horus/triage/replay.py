@@ -1,5 +1,6 @@
 """Runs saved inputs again, and judges them as a campaign does."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -34,7 +35,10 @@ def verdict(result: Result, message: bytes, output: bytes) -> Verdict:
 
 def read_input(file: Path, config: VmConfig) -> bytes:
     with file.open("rb") as stream:
-        data = stream.read(config.max_input + 1)
+        # Asking for more than there is costs more than the run. A pipe has no size.
+        data = stream.read(
+            min(os.fstat(stream.fileno()).st_size or sys.maxsize, config.max_input + 1)
+        )
     if len(data) > config.max_input:
         raise HorusError(
             f"{file} is over the limit of {config.max_input} bytes: raise --payload-size"
@@ -72,6 +76,12 @@ class Replayer:
             self._collect = outcomes.append
             self.executor.run_batch(batch, "replay")
             yield from outcomes
+
+    def paths(self, inputs: Sequence[bytes]) -> Iterator[int]:
+        """A hash of each one's coverage, or 0 if it fails."""
+        self._collect = id
+        for start in range(0, len(inputs), _INPUTS_AT_ONCE):
+            yield from self.executor.run_batch(inputs[start : start + _INPUTS_AT_ONCE], "replay")
 
     # What the executor asks of its observer.
 

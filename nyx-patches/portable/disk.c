@@ -9,7 +9,6 @@
 #include "qapi/error.h"
 #include "qemu/units.h"
 #include "qobject/qdict.h"
-#include "system/block-backend.h"
 
 #include "nyx.h"
 
@@ -211,23 +210,4 @@ void nyx_disks_pop(void)
 void nyx_disks_restore(void)
 {
     clear_layer(LAYER_RUN);
-}
-
-/* The guest runs no instruction until the request is done, so runs replay. */
-void nyx_disk_request_started(void)
-{
-    if (nyx_device) {
-        nyx_device->run.disk_busy = true;
-        cpu_exit(nyx_device->cpu);
-    }
-}
-
-bool nyx_disks_settle(NyxState *s)
-{
-    if (!s->run.disk_busy) {
-        return false;
-    }
-    blk_drain_all();
-    s->run.disk_busy = false;
-    return true;
 }

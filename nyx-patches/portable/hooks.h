@@ -23,7 +23,9 @@ void nyx_code_translated(uint64_t ram_address);
 void nyx_page_table_read(const void *entry);
 void nyx_page_table_updated(void);
 void nyx_cr3_changed(void);
-void nyx_disk_request_started(void);
+/* A device has begun something that QEMU would finish later, on its main loop.
+ */
+void nyx_device_work_started(void);
 
 /* Set by whatever can change a device, and cleared by a restore. */
 extern bool nyx_devices_touched;

@@ -10,6 +10,7 @@
 
 #include "batch.h"
 #include "cmp_log.h"
+#include "executed.h"
 #include "hooks.h"
 #include "nyx_aux.h"
 #include "registration.h"
@@ -38,6 +39,8 @@ typedef struct NyxOptions {
     bool load_snapshot;
     bool horus;
     bool batch;
+    bool executed;
+    bool debug;
     bool dump_pt_trace;
     bool edge_cb_trace;
     uint32_t worker_id;
@@ -91,6 +94,7 @@ typedef struct NyxHost {
     HorusLayout *layout;
     HorusBatch *batch;
     uint8_t *seen;
+    HorusExecuted *executed;
     bool reload;
     bool redqueen;
     bool discard_incremental;
@@ -113,6 +117,7 @@ typedef struct NyxTrace {
     unsigned long *known_lines;
     GArray *included;
     GArray *ignored;
+    GHashTable *executed_index;
     HorusCmpLog *log;
     struct horus_cmp_header text_counts;
     uint8_t *buffer; /* the guest's comparison buffer, with --horus */
@@ -133,7 +138,9 @@ typedef struct NyxRun {
     NyxAgentState agent;
     const char *stop_reason;
     bool overdue;
-    bool disk_busy;
+    bool stopped_at_start;
+    bool stopped_at_failure;
+    bool devices_busy;
     enum nyx_result release_result;
     NyxCall call;
     int64_t started_ns;
@@ -254,8 +261,13 @@ size_t nyx_disks_adopt(NyxState *s, const uint8_t *data, size_t length);
 void nyx_disks_push(void);
 void nyx_disks_pop(void);
 void nyx_disks_restore(void);
-/* Completes what the guest has asked of its disks. True if there was any. */
-bool nyx_disks_settle(NyxState *s);
+
+/* debug.c */
+/* True if it has stopped the CPU. */
+bool nyx_debug_stops(NyxState *s);
+
+/* executed.c */
+HorusInstruction *nyx_executed_entry(NyxState *s, uint64_t pc);
 
 /* trace.c */
 void nyx_trace_open(NyxState *s, Error **errp);

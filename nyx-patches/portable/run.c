@@ -81,8 +81,6 @@ void nyx_run_end(NyxState *s, enum nyx_result result)
     aux->runtime_sec = microseconds / G_USEC_PER_SEC;
     aux->runtime_usec = microseconds % G_USEC_PER_SEC;
     aux->reloaded |= run->must_restore;
-    /* The main loop would move the clock on for a halted CPU. */
-    s->cpu->halted = 0;
     if (!runs_batch(s) ||
         !horus_batch_settle(s->host.batch, result, &s->trace.coverage,
                             s->host.seen)) {
@@ -137,7 +135,7 @@ bool nyx_run_attend(NyxState *s)
 {
     NyxRun *run = &s->run;
 
-    if (nyx_disks_settle(s)) {
+    if (nyx_debug_stops(s)) {
         return true;
     }
     if (run->call.pending) {

@@ -7,6 +7,7 @@
 
 #include "accel/tcg/tcg-accel-ops.h"
 #include "qemu/main-loop.h"
+#include "system/block-backend.h"
 #include "system/cpu-timers.h"
 #include "system/cpus.h"
 
@@ -30,6 +31,24 @@ static void execute(CPUState *cpu, int64_t ns)
     }
 }
 
+/* The guest runs no instruction until that work is done, so that runs replay.
+ */
+void nyx_device_work_started(void)
+{
+    if (nyx_device && qemu_in_vcpu_thread()) {
+        nyx_device->run.devices_busy = true;
+        cpu_exit(nyx_device->cpu);
+    }
+}
+
+static void finish_device_work(NyxState *s)
+{
+    do {
+        blk_drain_all();
+    } while (aio_bh_poll(qemu_get_aio_context()));
+    s->run.devices_busy = false;
+}
+
 bool nyx_owns_clock(void)
 {
     return nyx_device;
@@ -46,6 +65,9 @@ bool nyx_vcpu_run(CPUState *cpu)
     while (cpu_can_run(cpu) && cpu_work_list_empty(cpu)) {
         int64_t to_timer, to_timeout;
 
+        if (s->run.devices_busy) {
+            finish_device_work(s);
+        }
         if (nyx_run_attend(s)) {
             continue;
         }

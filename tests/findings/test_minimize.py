@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -36,8 +38,8 @@ def test_folder_shrinks_and_keeps_its_edges(minimize, tmp_path):
     first = minimize("corpus", "-o", "few")
     assert "a crash or a timeout: 1 input" in first.stderr
     kept = [file.read_bytes() for file in (tmp_path / "few").iterdir()]
-    assert len(kept) == 2
-    assert {data[:1] for data in kept} == {b"a", b"b"}
+    assert sorted(data[:1] for data in kept) == [b"a", b"b", b"x"]
+    assert any(data[1:2] == b"c" for data in kept)
     again = minimize("few", "-o", "again")
     edges = [done.stdout.partition("the same ")[2].split()[0] for done in (first, again)]
     assert edges[0] == edges[1]
@@ -66,11 +68,17 @@ def test_shrinking_finds_the_needle(before, needle, after):
 
 
 @given(st.lists(st.frozensets(st.integers(0, 20)), max_size=12))
-def test_cover_is_complete_and_has_no_spare_set(sets):
+def test_cover_is_complete_and_smallest(sets):
     chosen = set_cover([np.array(sorted(each), np.uint16) for each in sets], 21)
 
     def union(indices):
         return set().union(*(sets[index] for index in indices))
 
     assert union(chosen) == union(range(len(sets)))
-    assert all(union(set(chosen) - {index}) != union(chosen) for index in chosen)
+    fewer = combinations(range(len(sets)), len(chosen) - 1) if chosen else []
+    assert all(union(indices) != union(chosen) for indices in fewer)
+
+
+def test_cover_is_not_misled_by_the_largest_set():
+    sets = [[0, 1, 2, 3, 7, 8, 9, 10], [4, 5, 11, 12], [6, 13], range(7), range(7, 14)]
+    assert set_cover(list(map(np.array, sets)), 14) == [3, 4]

@@ -1,3 +1,4 @@
+import re
 import shlex
 import stat
 import subprocess
@@ -43,7 +44,7 @@ def test_bad_requests_get_one_line(kafl, parser, tmp_path, arguments, message):
     ("steps", "expected"),
     [
         # The pause outlasts both the VM's timeout and the check for a frozen VM.
-        (["shell sleep 3.5", "continue", "backtrace", "continue"], "in first_bug"),
+        (["shell sleep 3.5", "continue", "backtrace", "continue"], " first_bug () at "),
         (["print size", "detach"], "$1 = 4"),
     ],
 )
@@ -64,6 +65,6 @@ def test_gdb_stops_at_the_harness_and_at_the_crash(qemu, parser, tmp_path, steps
             assert replay.stdout.read().endswith("crash: planted first\n")
         finally:
             replay.kill()
-    assert "breakpoint 1, harness (" in session
+    assert re.search(r"breakpoint [\d.]+, harness \(", session)
     assert expected in session
     assert not socket.parent.exists()

@@ -1,9 +1,8 @@
+import os
 import re
 import shutil
 import subprocess
 from pathlib import Path
-
-from kafl_fuzzer_horus.install.cache import cache_folder
 
 SECOND = r"planted [red]second\x1b[31m"
 
@@ -29,7 +28,7 @@ def test_printed_command_works_when_pasted_elsewhere(campaign, kafl, tmp_path):
     pasted = subprocess.run(
         ["/bin/sh", "-c", "; ".join(commands[0])],
         cwd="/",
-        env={"PATH": "/usr/bin:/bin", "HORUS_CACHE": str(cache_folder())},
+        env=os.environ | {"PATH": "/usr/bin:/bin"},
         capture_output=True,
         text=True,
         check=True,

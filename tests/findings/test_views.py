@@ -72,4 +72,4 @@ def test_doctor_passes_here_and_names_what_a_bare_machine_lacks(kafl, tmp_path):
     bare = kafl("doctor", env={"PATH": "", "HORUS_CACHE": str(tmp_path / "cache")}, status=1)
     (line,) = (line for line in bare.stdout.splitlines() if line.startswith("MISSING"))
     assert "apt-get install" in line
-    assert "ninja-build" in line
+    assert "pkg-config" in line

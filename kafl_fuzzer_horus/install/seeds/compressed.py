@@ -1,5 +1,6 @@
 """Compressed streams."""
 
+import hashlib
 import lzma
 import zlib
 
@@ -17,5 +18,6 @@ def xz_streams() -> list[bytes]:
 
 
 def zlib_streams() -> list[bytes]:
-    """A stream with Huffman codes, and a stored one."""
-    return [zlib.compress(_TEXT, 9), zlib.compress(b"stored", 0)]
+    """A stream for each kind of block: with its own codes, with the fixed codes, and stored."""
+    few_letters = bytes(b"abcd"[byte % 4] for byte in hashlib.sha512().digest()) * 4
+    return [zlib.compress(few_letters), zlib.compress(_TEXT), zlib.compress(b"stored", 0)]

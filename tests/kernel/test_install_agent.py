@@ -1,0 +1,120 @@
+import shutil
+import subprocess
+
+import pytest
+from kernel.campaigns import PLANTED
+
+from kafl_fuzzer_horus.install import kernel, linux_source
+
+HARNESS = PLANTED / "reports.c"
+TOUCHED = [
+    "arch/x86/kernel/vmlinux.lds",
+    "kernel/horus/",
+    "kernel/locking/lockdep.o",
+    "kernel/panic.o",
+    "lib/debug_locks.o",
+    "lib/dump_stack.o",
+    "lib/ubsan.o",
+    "mm/kasan/common.o",
+    "mm/kasan/report.o",
+]
+
+
+@pytest.fixture(scope="module", params=["6.1", "6.12"])
+def source(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("linux")
+    linux_source.unpack(linux_source.debian_tarball(request.param), folder)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def tree(kafl, source):
+    yield source
+    kafl("install-agent", source, "--uninstall")
+
+
+def listing(tree):
+    """Each path, with the size and modification time of files."""
+    command = ["find", tree, "-type", "f", "-printf", r"%P\t%s %T@\n", "-o", "-printf", r"%P\t\n"]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return dict(line.split("\t") for line in lines.splitlines())
+
+
+def test_dry_run_then_install_twice_then_uninstall(kafl, tree):
+    original = listing(tree)
+    diff = kafl("install-agent", tree, "--harness", HARNESS, "--dry-run").stdout.splitlines()
+    assert listing(tree) == original
+    assert not [line for line in diff if line.startswith("-") and not line.startswith("--- ")]
+    hooked = {line.removeprefix("--- a/") for line in diff if line.startswith("--- a/")}
+    contents = {path: (tree / path).read_bytes() for path in hooked}
+
+    kafl("install-agent", tree, "--harness", HARNESS)
+    installed = listing(tree)
+    assert "kernel/horus/harnesses/reports.c" in installed
+    assert "files changed: 0" in kafl("install-agent", tree).stdout
+    assert listing(tree) == installed
+
+    kafl("install-agent", tree, "--uninstall")
+    restored = listing(tree)
+    assert restored.keys() == original.keys()
+    assert {path for path in original if restored[path] != original[path]} == hooked
+    assert {path: (tree / path).read_bytes() for path in hooked} == contents
+
+
+def test_touched_files_compile_without_warnings(kafl, tree, tmp_path):
+    kafl("install-agent", tree, "--harness", HARNESS, "--harness", PLANTED / "intel_style.c")
+    kernel.configure(tree, tmp_path, enable=["PROVE_LOCKING", "UBSAN", "MODULES", "WERROR"])
+    kernel.make("Compiling", tree, f"O={tmp_path}", *TOUCHED)
+    assert b"horus_on_sanitizer_report" in (tmp_path / "mm/kasan/report.o").read_bytes()
+    assert b"__horus_harnesses_start" in (tmp_path / TOUCHED[0]).read_bytes()
+
+
+def test_unmatched_hook_is_named_and_nothing_is_written(kafl_error, tree):
+    file = tree / "lib/ubsan.c"
+    content = file.read_bytes()
+    file.write_bytes(content.replace(b"ubsan_epilogue", b"renamed"))
+    before = listing(tree)
+    error = kafl_error("install-agent", tree)
+    after = listing(tree)
+    file.write_bytes(content)
+    assert "lib/ubsan.c" in error and "ubsan_epilogue()" in error
+    assert after == before
+
+
+def test_option_that_the_kernel_refuses(kafl_error, tree, tmp_path):
+    error = kafl_error(
+        "install-agent", tree, "--build", "--build-dir", tmp_path, "--enable", "INET"
+    )
+    assert "CONFIG_INET=y did not take effect" in error
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ([], "is not a Linux source tree"),
+        (["--uninstall"], "is not a Linux source tree"),
+        (["--module"], "has no Module.symvers"),
+        (["--enable", "NET"], "need --build"),
+        (["--build", "--config", "absent"], "absent is not a file"),
+    ],
+)
+def test_bad_arguments(kafl_error, tmp_path, flags, message):
+    assert message in kafl_error("install-agent", tmp_path, *flags)
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("version", "flags", "message"),
+    [
+        ((5, 10), [], "needs 5.15 or later"),
+        ((6, 1), ["--harness", "absent.c"], "absent.c is not a file"),
+        ((6, 1), ["--harness", __file__], "then .c"),
+        ((6, 1), ["--harness", HARNESS] * 2, "two harnesses are called reports.c"),
+    ],
+)
+def test_bad_tree_or_harness(kafl_error, tmp_path, version, flags, message):
+    (tmp_path / "Makefile").write_text("VERSION = {}\nPATCHLEVEL = {}\n".format(*version))
+    (tmp_path / "kernel").mkdir()
+    (tmp_path / "kernel/panic.c").touch()
+    assert message in kafl_error("install-agent", tmp_path, *flags)

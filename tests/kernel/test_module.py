@@ -1,0 +1,77 @@
+"""Debian's own kernel, which has neither the agent nor KASAN."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+from kernel.campaigns import PLANTED, findings, shell
+
+from kafl_fuzzer_horus.install import debian, kernel
+from kafl_fuzzer_horus.install.cache import cached_build
+
+
+def fetch_stock_kernel(folder):
+    downloads = folder / "downloads"
+    meta = debian.download_binary("linux-image-amd64", downloads)
+    depends = subprocess.check_output(["dpkg-deb", "-f", meta, "Depends"], text=True)
+    release, series = re.match(r"linux-image-((\d+\.\d+)\S+)-amd64", depends).groups()
+    names = [f"image-{release}-amd64", f"headers-{release}-amd64", f"headers-{release}-common"]
+    packages = [f"linux-{name}" for name in (*names, f"kbuild-{series}")]
+    for package in debian.download_binaries(packages, downloads):
+        debian.unpack(package, folder)
+    shutil.rmtree(downloads)
+    shutil.rmtree(folder / "lib/modules")
+
+    # The headers expect to be installed in /usr/src.
+    headers = folder / f"usr/src/linux-headers-{release}-amd64"
+    makefile = (headers / "Makefile").read_text()
+    (headers / "Makefile").write_text(makefile.replace("/usr/src/", "../"))
+    (folder / "headers").symlink_to(headers.relative_to(folder))
+    (folder / "vmlinuz").symlink_to(f"boot/vmlinuz-{release}-amd64")
+
+
+@pytest.fixture(scope="module")
+def stock():
+    return cached_build("test-stock-kernel", [debian.RELEASE], fetch_stock_kernel)
+
+
+@pytest.fixture(scope="module")
+def modules(stock, tmp_path_factory):
+    """A folder with the planted driver, the agent's module, and an initramfs of both."""
+    folder = tmp_path_factory.mktemp("modules")
+    shutil.copy(PLANTED / "driver.c", folder)
+    (folder / "Kbuild").write_text("obj-m += driver.o\n")
+    kernel.make("Building the driver", stock / "headers", f"M={folder}", "modules")
+    shell(
+        f"KBUILD_EXTRA_SYMBOLS={folder}/Module.symvers "
+        f"kafl install-agent {stock}/headers --module --harness {PLANTED}/driver_harness.c\n"
+        "kafl pack --module horus-module/horus.ko --module driver.ko -o initrd.cpio",
+        folder,
+    )
+    return folder
+
+
+def test_driver_bugs_are_found_from_no_seeds(fuzz, stock, modules):
+    guest = ["--kernel", stock / "vmlinuz", "--initrd", modules / "initrd.cpio"]
+    campaign = fuzz("--horus", *guest, "--harness", "driver", execs=20_000)
+    assert findings(campaign) == {
+        ("crash", "BUG: kernel NULL pointer dereference in planted_command"),
+        ("crash", "WARNING in planted_command"),
+        ("crash", "kernel panic: planted panic"),
+    }
+    assert campaign["edges"] < 30, "more than the driver is traced"
+
+
+def test_parameters_reach_the_module(kafl_error, stock, modules):
+    guest = ["--kernel", stock / "vmlinuz", "--initrd", modules / "initrd.cpio"]
+    error = kafl_error("fuzz", "--horus", *guest, "--trace-only", "absent", "-w", "work")
+    assert "no folder, file or module 'absent'" in error
+
+
+def test_user_space_harness_needs_no_agent(kafl, fuzz, stock, tmp_path):
+    kafl("pack", PLANTED / "sysrq_writer.c", "-o", tmp_path / "initrd")
+    guest = ["--kernel", stock / "vmlinuz", "--initrd", tmp_path / "initrd"]
+    campaign = fuzz("--horus", *guest, seeds=[b"h", b"c"], execs=20)
+    assert findings(campaign) == {("crash", "crash")}
+    assert campaign["edges"] > 100
