@@ -11,7 +11,11 @@ _TRANSLATE = "target/i386/tcg/translate.c"
 _EMIT = "target/i386/tcg/emit.c.inc"
 _PAGE_WALK = "target/i386/tcg/system/excp_helper.c"
 _TOUCH_DEVICES = "    nyx_devices_touched = true;"
-_END_RUN = "    if (nyx_guest_stops_machine()) {\n        return;\n    }"
+
+
+def _return_if(condition: str) -> str:
+    return f"    if ({condition}) {{\n        return;\n    }}"
+
 
 _CALLS = [
     Hook("system/vl.c", START, "    nyx_rewrite_command_line(&argc, &argv);", function="qemu_init"),
@@ -25,7 +29,12 @@ _CALLS = [
         function="rr_cpu_thread_fn",
     ),
     *(
-        Hook("system/runstate.c", START, _END_RUN, function=f"qemu_system_{event}_request")
+        Hook(
+            "system/runstate.c",
+            START,
+            _return_if("nyx_guest_stops_machine()"),
+            function=f"qemu_system_{event}_request",
+        )
         for event in ("reset", "shutdown", "suspend")
     ),
     Hook(
@@ -63,7 +72,7 @@ _CALLS = [
     Hook(
         "accel/tcg/icount-common.c",
         START,
-        "    if (nyx_owns_clock()) {\n        return;\n    }",
+        _return_if("nyx_owns_clock()"),
         function="icount_start_warp_timer",
     ),
     # QEMU loads this device only after a reset, and would map its registers twice.
@@ -104,6 +113,25 @@ _CALLS = [
         END,
         "QEMUTimer *nyx_first_timer(QEMUTimerList *list)\n{\n    return list->active_timers;\n}",
     ),
+    Hook(
+        "tcg/tcg-op.c",
+        END,
+        "void nyx_gen_goto_ptr(TCGv_ptr code)\n"
+        "{\n    tcg_gen_op1i(INDEX_op_goto_ptr, TCG_TYPE_PTR, tcgv_ptr_arg(code));\n}",
+    ),
+    *(
+        Hook(path, START, f"    {call};", function=function)
+        for path, function, call in (
+            ("accel/tcg/translate-all.c", "tcg_flush_jmp_cache", "nyx_forget_links()"),
+            ("cpu-common.c", "cpu_breakpoint_insert", "nyx_forget_links()"),
+            (
+                "accel/tcg/cputlb.c",
+                "tb_jmp_cache_clear_page",
+                "nyx_forget_links_to_page(page_addr)",
+            ),
+            ("accel/tcg/tb-maint.c", "tb_jmp_cache_inval_tb", "nyx_forget_link(tb->pc)"),
+        )
+    ),
     Hook("migration/savevm.c", END, '#include "nyx/vmstate_list.c.inc"'),
 ]
 
@@ -115,7 +143,7 @@ _TRANSLATOR = [
         Hook(
             _TRANSLATE,
             jump,
-            f"    nyx_gen_branch_edge(s, {taken});",
+            f"    nyx_gen_branch_edge(s, s->base.pc_next, {taken});",
             "before",
             "gen_conditional_jump_labels",
         )
@@ -134,6 +162,36 @@ _TRANSLATOR = [
     *(
         Hook(_EMIT, START, "    nyx_gen_comparison(s, decode);", function=f"gen_{name}")
         for name in ("ADD", "AND", "CALL", "CALL_m", "CMPS", "LEA", "SUB", "XOR")
+    ),
+]
+
+_SHORTCUTS = [
+    Hook(_TRANSLATE, r'#include "decode-new.c.inc"', '#include "nyx/shortcuts.c.inc"'),
+    Hook(_TRANSLATE, END, "    nyx_begin_block(dc);", function="i386_tr_init_disas_context"),
+    Hook(_TRANSLATE, END, "    nyx_end_block(dc);", function="i386_tr_tb_stop"),
+    Hook(_EMIT, START, _return_if("nyx_gen_side_exit(s, decode)"), function="gen_Jcc"),
+    Hook(
+        _TRANSLATE,
+        r"if \(use_goto_tb && translator_use_goto_tb\(.*",
+        _return_if("nyx_gen_jump_off_page(s, new_pc)"),
+        "before",
+        "gen_jmp_rel",
+    ),
+    *(
+        Hook(_EMIT, END, "    nyx_gen_computed_jump(s);", function=name)
+        for name in ("gen_RET", "gen_JMP_m")
+    ),
+    Hook(
+        _TRANSLATE,
+        r"tcg_gen_lookup_and_goto_ptr\(\);",
+        "    } else if (nyx_gen_exit_if_interrupted(s)) {",
+        function="gen_eob",
+    ),
+    Hook(
+        _TRANSLATE,
+        r"tcg_set_insn_start_param\(.*",
+        "    nyx_gen_bulk(s, ot, fn == gen_movs, fn == gen_stos);",
+        function="do_gen_rep",
     ),
 ]
 
@@ -159,4 +217,4 @@ def qemu_patch() -> Patch:
         Hook(path, r'#include "qemu/osdep.h"', '#include "nyx/hooks.h"')
         for path in sorted({hook.path for hook in _CALLS})
     ]
-    return Patch(files, [*includes, *_CALLS, *_TRANSLATOR, *_BUILD])
+    return Patch(files, [*includes, *_CALLS, *_TRANSLATOR, *_SHORTCUTS, *_BUILD])

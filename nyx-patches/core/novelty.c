@@ -13,12 +13,6 @@ static const uint8_t bucket_of[256] = {
     [8 ... 15] = 16, [16 ... 31] = 32, [32 ... 127] = 64, [128 ... 255] = 128,
 };
 
-static uint32_t line_offset(const HorusCoverage *coverage, uint32_t position)
-{
-    return HORUS_LINE_SIZE *
-           (coverage->lines ? coverage->lines[position] : position);
-}
-
 /* Bit n is set if counter n of the line is not zero. */
 static inline uint64_t hit_mask(const uint8_t *line)
 {
@@ -43,14 +37,17 @@ static inline __attribute__((always_inline)) void
 for_each_edge(const HorusCoverage *coverage,
               void (*visit)(void *state, uint32_t edge), void *state)
 {
-    for (uint32_t position = 0; position < coverage->line_count; position++) {
-        uint32_t offset = line_offset(coverage, position);
+    const uint8_t *counters = coverage->counters;
+    const uint32_t *indices = coverage->indices;
+    uint32_t size = coverage->line_count * HORUS_LINE_SIZE;
 
-        for (uint64_t hits = hit_mask(coverage->counters + offset); hits;
+    for (uint32_t line = 0; line < size; line += HORUS_LINE_SIZE) {
+        for (uint64_t hits = hit_mask(counters + line); hits;
              hits &= hits - 1) {
-            uint32_t index = offset + __builtin_ctzll(hits);
+            uint32_t at = line + __builtin_ctzll(hits);
 
-            visit(state, index << 8 | bucket_of[coverage->counters[index]]);
+            visit(state,
+                  (indices ? indices[at] : at) << 8 | bucket_of[counters[at]]);
         }
     }
 }
@@ -77,7 +74,7 @@ static inline void check_edge(void *state, uint32_t edge)
 {
     Check *check = state;
 
-    /* A sum, so that the order of the lines does not matter. */
+    /* A sum, so that the order of the counters does not matter. */
     check->path += horus_mix(edge);
     check->novelty = raise_novelty(check->novelty, check->seen, edge);
 }
@@ -121,8 +118,5 @@ enum horus_novelty horus_merge_edges(uint8_t *seen, const uint32_t *edges,
 
 void horus_clear_coverage(const HorusCoverage *coverage)
 {
-    for (uint32_t position = 0; position < coverage->line_count; position++) {
-        memset(coverage->counters + line_offset(coverage, position), 0,
-               HORUS_LINE_SIZE);
-    }
+    memset(coverage->counters, 0, coverage->line_count * HORUS_LINE_SIZE);
 }

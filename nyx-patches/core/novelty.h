@@ -17,8 +17,9 @@ enum horus_novelty {
 
 typedef struct HorusCoverage {
     uint8_t *counters;
-    /* The lines that can hold anything but zeros; NULL means all of them. */
-    uint32_t *lines;
+    /* Each counter's index in the bitmap. NULL if the counters are the bitmap.
+     */
+    uint32_t *indices;
     uint32_t line_count;
 } HorusCoverage;
 

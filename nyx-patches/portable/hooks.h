@@ -4,6 +4,7 @@
 #define NYX_HOOKS_H
 
 struct QEMUTimerList;
+struct TCGv_ptr_d;
 
 /* Turns the options that only QEMU-Nyx knows into ones that QEMU knows. */
 void nyx_rewrite_command_line(int *argc, char ***argv);
@@ -11,8 +12,7 @@ void nyx_rewrite_command_line(int *argc, char ***argv);
 /* Runs the CPU until QEMU needs it. False if there is no Nyx device. */
 bool nyx_vcpu_run(CPUState *cpu);
 
-/* True if that loop, and not the main loop, skips the time that the CPU idles.
- */
+/* True if that loop, and not the main loop, skips the CPU's idle time. */
 bool nyx_owns_clock(void);
 
 /* The guest asks for a reset, power-off or sleep. True if that ends a run. */
@@ -23,14 +23,18 @@ void nyx_code_translated(uint64_t ram_address);
 void nyx_page_table_read(const void *entry);
 void nyx_page_table_updated(void);
 void nyx_cr3_changed(void);
-/* A device has begun something that QEMU would finish later, on its main loop.
- */
+/* A device has begun something that QEMU would finish on its main loop. */
 void nyx_device_work_started(void);
+
+void nyx_forget_links(void);
+void nyx_forget_links_to_page(uint64_t address);
+void nyx_forget_link(uint64_t pc);
 
 /* Set by whatever can change a device, and cleared by a restore. */
 extern bool nyx_devices_touched;
 
-/* Defined by hook lines, for lists that QEMU keeps private. */
+/* Defined by hook lines, for what QEMU keeps private. */
+void nyx_gen_goto_ptr(struct TCGv_ptr_d *code);
 QEMUTimer *nyx_first_timer(struct QEMUTimerList *list);
 void nyx_for_each_vmstate(void (*visit)(const VMStateDescription *vmsd,
                                         void *object, void *state),

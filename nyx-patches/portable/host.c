@@ -98,7 +98,7 @@ void nyx_host_open(NyxState *s, Error **errp)
     fds[NYX_BUFFER_BITMAP] =
         open_shared(s, "bitmap", options->bitmap_size, errp);
     fds[NYX_BUFFER_IJON] = open_shared(s, "ijon", NYX_IJON_SIZE, errp);
-    s->trace.coverage.counters = map_whole(fds[NYX_BUFFER_BITMAP], errp);
+    host->bitmap = map_whole(fds[NYX_BUFFER_BITMAP], errp);
     host->ijon = map_whole(fds[NYX_BUFFER_IJON], errp);
     host->aux = map_shared(s, "aux_buffer", options->aux_size, errp);
     if (options->horus) {

@@ -15,8 +15,7 @@
 #include "nyx_aux.h"
 #include "registration.h"
 
-/* Spare compile flags, so that all three translations of a block stay cached.
- */
+/* Spare compile flags, so that each translation of a block stays cached. */
 #define CF_NYX_EDGES 0x00080000
 #define CF_NYX_COMPARISONS 0x00100000
 
@@ -90,6 +89,7 @@ typedef struct NyxHost {
     int ram_fd;
     int text_log_fd;
     NyxAux *aux;
+    uint8_t *bitmap;
     uint8_t *ijon;
     HorusLayout *layout;
     HorusBatch *batch;
@@ -114,7 +114,8 @@ typedef struct NyxTrace {
     bool has_acquired;
     bool comparing;
     HorusCoverage coverage;
-    unsigned long *known_lines;
+    uint32_t counter_count;
+    uint32_t *counter_at; /* by index in the bitmap: 1 + its counter, or 0 */
     GArray *included;
     GArray *ignored;
     GHashTable *executed_index;
@@ -274,6 +275,8 @@ void nyx_trace_open(NyxState *s, Error **errp);
 void nyx_trace_configure(NyxState *s);
 void nyx_trace_begin_run(NyxState *s);
 void nyx_trace_end_run(NyxState *s);
+/* Writes the last run's counters into the worker's bitmap. */
+void nyx_trace_publish(NyxState *s);
 void nyx_trace_acquire(NyxState *s);
 void nyx_trace_release(NyxState *s);
 void nyx_trace_filter_cr3(NyxState *s, uint64_t cr3);

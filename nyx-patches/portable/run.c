@@ -23,8 +23,7 @@ static bool runs_batch(const NyxState *s)
     return s->host.batch && s->host.batch->active;
 }
 
-/* The restore comes this late so that the worker can read the last run's RAM.
- */
+/* The restore comes this late, so that the worker can read the run's RAM. */
 static void start_run(NyxState *s)
 {
     NyxRun *run = &s->run;
@@ -84,6 +83,7 @@ void nyx_run_end(NyxState *s, enum nyx_result result)
     if (!runs_batch(s) ||
         !horus_batch_settle(s->host.batch, result, &s->trace.coverage,
                             s->host.seen)) {
+        nyx_trace_publish(s);
         nyx_host_turn(s, result);
     }
     start_run(s);

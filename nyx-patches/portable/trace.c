@@ -3,7 +3,6 @@
 #include "qemu/osdep.h"
 
 #include "qapi/error.h"
-#include "qemu/bitmap.h"
 
 #include "mix.h"
 #include "nyx.h"
@@ -88,19 +87,21 @@ static bool guest_traces_itself(const NyxState *s)
 
 void nyx_trace_configure(NyxState *s)
 {
-    uint32_t lines = s->options.bitmap_size / HORUS_LINE_SIZE;
+    uint32_t size = s->options.bitmap_size;
     NyxTrace *trace = &s->trace;
 
     if (!trace->included) {
         trace->included = range_set(s->setup->ranges, NYX_RANGE_SLOTS);
     }
     trace->ignored = range_set(s->setup->ignored, s->setup->ignored_count);
-    memset(trace->coverage.counters, 0, s->options.bitmap_size);
+    memset(s->host.bitmap, 0, size);
     if (guest_traces_itself(s)) {
-        trace->coverage.line_count = lines;
+        trace->coverage.counters = s->host.bitmap;
+        trace->coverage.line_count = size / HORUS_LINE_SIZE;
     } else {
-        trace->coverage.lines = g_new(uint32_t, lines);
-        trace->known_lines = bitmap_new(lines);
+        trace->coverage.counters = g_new0(uint8_t, size);
+        trace->coverage.indices = g_new0(uint32_t, size);
+        trace->counter_at = g_new0(uint32_t, size);
     }
     trace->log =
         trace->buffer
@@ -117,20 +118,34 @@ void nyx_trace_configure(NyxState *s)
     }
 }
 
-/* Notes the counter's line too, so that no run scans lines that no code hits.
+/*
+ * Counters lie side by side in the order of first use, so that a run touches
+ * few cache lines, and only those need to be scanned and cleared.
  */
 uint8_t *nyx_trace_counter(NyxState *s, uint64_t from, uint64_t to)
 {
-    HorusCoverage *coverage = &s->trace.coverage;
+    NyxTrace *trace = &s->trace;
     uint32_t index =
         horus_mix(horus_mix(from) ^ to) & (s->options.bitmap_size - 1);
-    uint32_t line = index / HORUS_LINE_SIZE;
 
-    if (!test_bit(line, s->trace.known_lines)) {
-        set_bit(line, s->trace.known_lines);
-        coverage->lines[coverage->line_count++] = line;
+    if (!trace->counter_at[index]) {
+        trace->coverage.indices[trace->counter_count] = index;
+        trace->counter_at[index] = ++trace->counter_count;
+        trace->coverage.line_count =
+            DIV_ROUND_UP(trace->counter_count, HORUS_LINE_SIZE);
     }
-    return &coverage->counters[index];
+    return &trace->coverage.counters[trace->counter_at[index] - 1];
+}
+
+void nyx_trace_publish(NyxState *s)
+{
+    const uint32_t *indices = s->trace.coverage.indices;
+    const uint8_t *counters = s->trace.coverage.counters;
+    uint8_t *bitmap = s->host.bitmap;
+
+    for (uint32_t i = 0, count = s->trace.counter_count; i < count; i++) {
+        bitmap[indices[i]] = counters[i];
+    }
 }
 
 void helper_nyx_indirect_edge(target_ulong from, target_ulong to)

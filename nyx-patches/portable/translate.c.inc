@@ -8,10 +8,10 @@
 #define WINDOWS_KERNEL_START 0xfffff80000000000ull
 #define LINUX_KERNEL_START 0xffffffff00000000ull
 
-static bool nyx_wants(DisasContext *s, uint32_t cflag)
+static bool nyx_wants(DisasContext *s, uint64_t site, uint32_t cflag)
 {
     return (tb_cflags(s->base.tb) & cflag) &&
-           nyx_trace_includes(nyx_device, s->base.pc_next);
+           nyx_trace_includes(nyx_device, site);
 }
 
 static TCGv nyx_site(DisasContext *s)
@@ -19,11 +19,12 @@ static TCGv nyx_site(DisasContext *s)
     return tcg_constant_tl(s->base.pc_next);
 }
 
-/* This instruction's entry in the table of executed code, if there is one. */
-static HorusInstruction *nyx_executed(DisasContext *s)
+/* An instruction's entry in the table of executed code, if there is one. */
+static HorusInstruction *nyx_executed(DisasContext *s, uint64_t site)
 {
-    return nyx_device && nyx_device->host.executed && nyx_wants(s, CF_NYX_EDGES)
-               ? nyx_executed_entry(nyx_device, s->base.pc_next)
+    return nyx_device && nyx_device->host.executed &&
+                   nyx_wants(s, site, CF_NYX_EDGES)
+               ? nyx_executed_entry(nyx_device, site)
                : NULL;
 }
 
@@ -39,7 +40,7 @@ static void nyx_gen_increment(uint64_t *counter)
 /* By instruction and not by block, because a fault cuts a block short. */
 static void nyx_gen_instruction(DisasContext *s)
 {
-    HorusInstruction *executed = nyx_executed(s);
+    HorusInstruction *executed = nyx_executed(s, s->base.pc_next);
 
     if (executed) {
         nyx_gen_increment(&executed->runs);
@@ -47,17 +48,16 @@ static void nyx_gen_instruction(DisasContext *s)
 }
 
 /* Edges belong to branch instructions: the borders of blocks move. */
-static void nyx_gen_branch_edge(DisasContext *s, bool taken)
+static void nyx_gen_branch_edge(DisasContext *s, uint64_t site, bool taken)
 {
-    HorusInstruction *executed = nyx_executed(s);
+    HorusInstruction *executed = nyx_executed(s, site);
     TCGv_ptr counter;
     TCGv_i32 count;
 
-    if (!nyx_wants(s, CF_NYX_EDGES)) {
+    if (!nyx_wants(s, site, CF_NYX_EDGES)) {
         return;
     }
-    counter =
-        tcg_constant_ptr(nyx_trace_counter(nyx_device, s->base.pc_next, taken));
+    counter = tcg_constant_ptr(nyx_trace_counter(nyx_device, site, taken));
     count = tcg_temp_new_i32();
     tcg_gen_ld8u_i32(count, counter, 0);
     tcg_gen_addi_i32(count, count, 1);
@@ -69,7 +69,7 @@ static void nyx_gen_branch_edge(DisasContext *s, bool taken)
 
 static void nyx_gen_indirect_edge(DisasContext *s)
 {
-    if (nyx_wants(s, CF_NYX_EDGES)) {
+    if (nyx_wants(s, s->base.pc_next, CF_NYX_EDGES)) {
         gen_helper_nyx_indirect_edge(nyx_site(s), s->T0);
     }
 }
@@ -209,7 +209,8 @@ static void nyx_gen_comparison(DisasContext *s, const X86DecodedInsn *decode)
     X86GenFunc gen = decode->e.gen;
 
     /* A locked instruction has not loaded its first operand. */
-    if (!nyx_wants(s, CF_NYX_COMPARISONS) || s->prefix & PREFIX_LOCK) {
+    if (!nyx_wants(s, s->base.pc_next, CF_NYX_COMPARISONS) ||
+        s->prefix & PREFIX_LOCK) {
         return;
     }
     if (gen == gen_SUB || gen == gen_XOR || gen == gen_AND || gen == gen_ADD) {

@@ -31,8 +31,7 @@ static void execute(CPUState *cpu, int64_t ns)
     }
 }
 
-/* The guest runs no instruction until that work is done, so that runs replay.
- */
+/* The guest runs no instruction until that work is done, so runs replay. */
 void nyx_device_work_started(void)
 {
     if (nyx_device && qemu_in_vcpu_thread()) {

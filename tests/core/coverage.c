@@ -19,25 +19,26 @@ static uint8_t bucket(uint8_t count)
 
 static void check_campaign(void)
 {
-	uint8_t counters[SIZE] = {0}, seen[SIZE] = {0};
-	uint32_t backwards[LINES], edges[SIZE], fresh[SIZE], won[ROUNDS] = {0};
+	uint8_t counters[SIZE] = {0}, reversed[SIZE], seen[SIZE] = {0};
+	uint32_t backwards[SIZE], edges[SIZE], fresh[SIZE], won[ROUNDS] = {0};
 	struct horus_edge_rank ranks[SIZE] = {0};
-	HorusCoverage all = {counters, NULL, LINES}, listed = {counters, backwards, LINES};
+	HorusCoverage all = {counters, NULL, LINES}, listed = {reversed, backwards, LINES};
 
-	for (int line = 0; line < LINES; line++)
-		backwards[line] = LINES - 1 - line;
+	for (int i = 0; i < SIZE; i++)
+		backwards[i] = SIZE - 1 - i;
 	for (int round = 0; round < ROUNDS; round++) {
 		enum horus_novelty expected = HORUS_NOTHING_NEW;
 		uint32_t count, next = 0, news = 0, reached = 0;
 		uint64_t path, other_path;
 
-		horus_clear_coverage(&listed);
+		horus_clear_coverage(&all);
 		for (unsigned hits = below(12); hits; hits--)
 			counters[below(24) * 21 + 28] = below(256) >> below(8);
 		count = horus_list_edges(&all, edges);
 		for (uint32_t i = 0; i < SIZE; i++) {
 			uint8_t bit = bucket(counters[i]);
 
+			reversed[backwards[i]] = counters[i];
 			CHECK(!bit || edges[next++] == (i << 8 | bit));
 			if (bit & ~seen[i]) {
 				news++;
