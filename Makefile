@@ -1,14 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-PACKAGES := bc bison flex gcc libelf-dev libfdt-dev libglib2.0-dev libssl-dev lz4 \
+PACKAGES := bc bison flex gcc libelf-dev libfdt-dev libglib2.0-dev libmsgpack-dev libssl-dev lz4 \
 	pkg-config python3-dev python3-venv qemu-system-data seabios xz-utils zlib1g-dev
 ifneq ($(shell uname -m),x86_64)
 PACKAGES += gcc-x86-64-linux-gnu
 endif
-TEST_PACKAGES := cpio gdb git
+TEST_PACKAGES := cpio gdb git iproute2 strace
 
-NATIVE := $(wildcard agent/*_abi.h nyx-patches/core/* redqueen/*.[ch] redqueen/ffi_build.py \
+NATIVE := $(wildcard agent/*.h nyx-patches/core/* redqueen/*.[ch] redqueen/ffi_build.py \
 	kafl_fuzzer_horus/native/*.[ch] kafl_fuzzer_horus/native/ffi_build.py)
 DEMO := build/demo
 
@@ -44,7 +44,7 @@ test-packages:
 
 .venv/installed: pyproject.toml setup.py cdef.py $(NATIVE) | packages
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev,plot]'
+	$(BIN)/pip install --quiet --editable '.[dev,plot,ray]'
 	touch $@
 
 clean:

@@ -13,6 +13,7 @@ _LINE_MARKER = re.compile(r'^# \d+ "(.*?)".*\n', re.MULTILINE)
 def declarations(headers: Sequence[str]) -> str:
     """Preprocess `headers`, and keep what they declare themselves, not what they include."""
     command = ["cc", "-E", "-D__attribute__(x)=", "-D_Static_assert(...)=", "-xc", "-"]
+    command.append("-DHORUS_LAYOUT_ONLY")
     command += [f"-I{folder}" for folder in INCLUDE_DIRS]
     source = "".join(f'#include "{header}"\n' for header in headers)
     expanded = subprocess.run(command, input=source, text=True, stdout=subprocess.PIPE, check=True)

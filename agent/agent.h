@@ -14,6 +14,7 @@ enum horus_state {
 };
 
 extern struct horus_session horus_session;
+extern bool horus_is_fuzzing;
 
 /* kafl-agent-horus.c */
 enum horus_state horus_state(void);

@@ -4,6 +4,7 @@
 #define _LINUX_HORUS_H
 
 #include <linux/compiler.h>
+#include <linux/horus_program.h>
 #include <linux/types.h>
 
 struct horus_harness {
@@ -12,7 +13,13 @@ struct horus_harness {
 	void (*run)(const u8 *data, size_t size);
 	/* Optional. Runs once, before the snapshot, and returns 0 or a negative errno. */
 	int (*setup)(void);
+	/* In place of `run`: see HORUS_OPERATIONS(). */
+	const struct horus_operation *operations;
+	size_t operation_count;
 };
+
+/* For a harness's set-up. */
+struct horus_stub horus_new_stub(u32 id, size_t bytes);
 
 /* HORUS_HARNESS(name, function) or HORUS_HARNESS(name, function, .setup = function) */
 #define HORUS_HARNESS(harness_name, function, ...)                                                 \

@@ -12,5 +12,7 @@ void horus_on_stack_dump(void);
 void horus_on_warning(void);
 void horus_on_sanitizer_report(void);
 bool horus_save_stack(unsigned long *entries, unsigned int room, unsigned int *count);
+u32 horus_keep_stack(void);
+unsigned int horus_fetch_stack(u32 handle, unsigned long **entries);
 
 #endif

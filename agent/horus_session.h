@@ -12,6 +12,7 @@
 #endif
 
 #include "horus_abi.h"
+#include "horus_program.h"
 #include "nyx_call.h"
 
 #ifdef HORUS_SELF_TRACING
@@ -113,41 +114,57 @@ static inline void horus_handshake(struct horus_session *session)
 	horus_call(session, NYX_SET_AGENT_CONFIG, &agent);
 }
 
-static inline size_t horus_payload_bytes(const struct horus_session *session)
+static inline size_t horus_whole_pages(size_t bytes)
 {
-	return ((size_t)session->host.payload_buffer_size + HORUS_PAGE_SIZE - 1) &
-	       ~(size_t)(HORUS_PAGE_SIZE - 1);
+	return (bytes + HORUS_PAGE_SIZE - 1) & ~(size_t)(HORUS_PAGE_SIZE - 1);
 }
 
-/*
- * Both buffers are page-aligned and pinned, and hold horus_payload_bytes() and
- * HORUS_COMPARISON_BYTES. Where Horus is off or absent, plain Nyx fills the payload.
- */
-static inline void horus_share_buffers(struct horus_session *session, void *payload,
-				       void *comparisons)
+static inline size_t horus_payload_bytes(const struct horus_session *session)
+{
+	return horus_whole_pages(session->host.payload_buffer_size);
+}
+
+/* The region is page-aligned and pinned. Returns false where Horus is off or absent. */
+static inline bool horus_register(const struct horus_session *session, enum horus_region_kind kind,
+				  uint32_t id, void *start, size_t bytes)
 {
 	struct {
 		struct horus_request header;
-		struct horus_region_request regions[2];
+		struct horus_region_request region;
 	} request HORUS_HOST_WRITABLE = {
-		{HORUS_MAGIC, HORUS_VERSION, 2, HORUS_STATUS_UNANSWERED, 0},
-		{
-			{HORUS_REGION_PAYLOAD, 0, (unsigned long)payload,
-			 horus_payload_bytes(session)},
-			{HORUS_REGION_COMPARISONS, HORUS_COMPARISON_ID, (unsigned long)comparisons,
-			 HORUS_COMPARISON_BYTES},
-		},
+		{HORUS_MAGIC, HORUS_VERSION, 1, HORUS_STATUS_UNANSWERED, 0},
+		{kind, id, (unsigned long)start, bytes},
 	};
 
+	horus_dump(session, HORUS_REGISTER_NAME, &request, sizeof(request));
+	if (request.header.status == HORUS_STATUS_UNANSWERED)
+		return false;
+	if (request.header.status != HORUS_ACCEPTED)
+		horus_call(session, NYX_USER_ABORT, "a stub must be made before the first input");
+	return true;
+}
+
+/* They hold horus_payload_bytes() and HORUS_COMPARISON_BYTES. */
+static inline void horus_share_buffers(struct horus_session *session, void *payload,
+				       void *comparisons)
+{
 	session->payload = payload;
 #ifdef HORUS_SELF_TRACING
 	horus_trace_comparisons(comparisons, HORUS_COMPARISON_BYTES);
 #endif
-	horus_dump(session, HORUS_REGISTER_NAME, &request, sizeof(request));
-	if (request.header.status == HORUS_STATUS_UNANSWERED)
+	if (horus_register(session, HORUS_REGION_PAYLOAD, 0, payload, horus_payload_bytes(session)))
+		horus_register(session, HORUS_REGION_COMPARISONS, HORUS_COMPARISON_ID, comparisons,
+			       HORUS_COMPARISON_BYTES);
+	else
 		horus_call(session, NYX_GET_PAYLOAD, payload);
-	else if (request.header.status != HORUS_ACCEPTED)
-		horus_call(session, NYX_USER_ABORT, "the VM refused the agent's buffers");
+}
+
+/* `zeroed` holds horus_whole_pages(bytes). Without Horus it stays the guest's own. */
+static inline struct horus_stub horus_share_stub(const struct horus_session *session, uint32_t id,
+						 void *zeroed, size_t bytes)
+{
+	horus_register(session, HORUS_REGION_STUB, id, zeroed, horus_whole_pages(bytes));
+	return (struct horus_stub){zeroed, horus_whole_pages(bytes)};
 }
 
 /* The first call takes the snapshot. Returns the size of the input in session->payload. */

@@ -14,6 +14,7 @@
 #include <linux/namei.h>
 #include <linux/oom.h>
 #include <linux/slab.h>
+#include <linux/vmalloc.h>
 
 #include "agent.h"
 
@@ -22,7 +23,8 @@
 extern const struct horus_harness *__horus_harnesses_start[], *__horus_harnesses_stop[];
 
 struct horus_session horus_session;
-static bool fuzzing;
+bool horus_is_fuzzing;
+static struct horus_executor executor;
 
 static char *harness_name;
 module_param_named(harness, harness_name, charp, 0444);
@@ -30,7 +32,7 @@ MODULE_PARM_DESC(harness, "the harness to run");
 
 enum horus_state horus_state(void)
 {
-	if (fuzzing)
+	if (horus_is_fuzzing)
 		return HORUS_FUZZING;
 	return horus_detect(&horus_session) ? HORUS_BOOTING : HORUS_OUTSIDE_NYX;
 }
@@ -59,6 +61,9 @@ static void *allocate_shared(size_t bytes)
 
 void horus_connect(void)
 {
+	/* A harness's set-up may reach Intel's interface. */
+	if (horus_session.payload)
+		return;
 	horus_handshake(&horus_session);
 	if (horus_payload_bytes(&horus_session) > KMALLOC_MAX_SIZE)
 		horus_abort("the payload size is %u bytes, but the agent can take at most %lu: "
@@ -68,11 +73,20 @@ void horus_connect(void)
 			    allocate_shared(HORUS_COMPARISON_BYTES));
 }
 
+struct horus_stub horus_new_stub(u32 id, size_t bytes)
+{
+	void *buffer = vzalloc(bytes);
+
+	if (!buffer)
+		horus_abort("no memory for a stub of %zu bytes: raise -m", bytes);
+	return horus_share_stub(&horus_session, id, buffer, bytes);
+}
+
 void horus_prepare_snapshot(bool whole_kernel)
 {
 	horus_submit_traced_code(whole_kernel);
 	horus_start_reporting();
-	fuzzing = true;
+	horus_is_fuzzing = true;
 }
 
 /* Lets pending work finish, and wakes just after a tick, so a short run meets no interrupt. */
@@ -90,15 +104,25 @@ static void run_input(const struct horus_harness *harness, size_t size)
 	if (!block)
 		horus_abort("no memory for an input of %zu bytes: raise -m", size);
 	memcpy(block + offset, horus_session.payload->data, size);
-	harness->run(block + offset, size);
+	if (harness->run)
+		harness->run(block + offset, size);
+	else
+		horus_run_program(&executor, block + offset, size);
 	kfree(block);
 }
 
 static __noreturn void fuzz(const struct horus_harness *harness)
 {
+	size_t count = harness->operation_count;
 	int error;
 
 	wait_for_device_probe();
+	horus_connect();
+	if (count)
+		horus_declare_operations(
+			&executor,
+			horus_new_stub(HORUS_PROGRAM_STUB, horus_program_stub_bytes(count)),
+			harness->operations, count);
 	error = harness->setup ? harness->setup() : 0;
 	if (error)
 		horus_abort("the set-up of harness %s failed with error %d", harness->name, error);
@@ -106,7 +130,6 @@ static __noreturn void fuzz(const struct horus_harness *harness)
 	/* With no process to kill, an input that asks for too much would end in a panic. */
 	oom_killer_disable(HZ);
 #endif
-	horus_connect();
 	horus_prepare_snapshot(false);
 	settle();
 	for (;;) {

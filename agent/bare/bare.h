@@ -17,6 +17,9 @@ void harness_setup(void);
 /* Optional: replaces the whole conversation with the VM. */
 void bare_main(void);
 
+/* For harness_setup(). */
+struct horus_stub horus_new_stub(uint32_t id, size_t bytes);
+
 /* The kernel command line. */
 extern const char *bare_command_line;
 

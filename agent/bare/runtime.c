@@ -2,7 +2,7 @@
 /* A bare guest's usual conversation with the VM. */
 #include "bare.h"
 
-/* Past the guest's own image: the comparison buffer, then the payload. */
+/* Past the guest's own image: the comparison buffer, the payload, then the stubs. */
 extern uint8_t bare_text_start[], bare_text_end[], bare_free_memory[];
 
 const char *bare_command_line;
@@ -11,6 +11,15 @@ static struct horus_session session;
 void bare_call(enum nyx_call number, const void *argument)
 {
 	horus_call(&session, number, argument);
+}
+
+struct horus_stub horus_new_stub(uint32_t id, size_t bytes)
+{
+	static size_t taken;
+	uint8_t *start = (uint8_t *)session.payload + horus_payload_bytes(&session) + taken;
+
+	taken += horus_whole_pages(bytes);
+	return horus_share_stub(&session, id, memset(start, 0, horus_whole_pages(bytes)), bytes);
 }
 
 __attribute__((weak)) void harness_setup(void)

@@ -20,7 +20,13 @@ struct horus_user_harness {
 	void (*run)(const uint8_t *data, size_t size);
 	/* Optional. Runs once, before the snapshot, and returns 0, or -1 with errno set. */
 	int (*setup)(void);
+	/* In place of `run`: see HORUS_OPERATIONS(). */
+	const struct horus_operation *operations;
+	size_t operation_count;
 };
+
+/* Weak, so that all files of a program have the same one. */
+__attribute__((weak)) struct horus_session horus_user_session;
 
 /* HORUS_MAIN(function) or HORUS_MAIN(function, .setup = function), in place of main(). */
 #define HORUS_MAIN(function, ...)                                                                  \
@@ -86,28 +92,51 @@ static inline void *horus_map_buffer(size_t bytes)
 	return memset(buffer, 0, bytes);
 }
 
-__attribute__((noreturn)) static inline void horus_fuzz(const struct horus_user_harness *harness)
+/* For a harness's set-up. */
+static inline struct horus_stub horus_new_stub(uint32_t id, size_t bytes)
 {
-	static struct horus_session session;
+	return horus_share_stub(&horus_user_session, id, horus_map_buffer(horus_whole_pages(bytes)),
+				bytes);
+}
 
-	if (!horus_detect(&session))
-		horus_fail("this harness runs only in a Nyx VM: see kafl pack");
-	if (harness->setup && harness->setup())
-		horus_fail("the harness's set-up failed: %s", strerror(errno));
-	/* The VM can't read a page that is not there, and a fault would repeat in every run. */
+/* The VM can't read a page that is not there, and a fault would repeat in every run. */
+static inline void horus_lock_memory(void)
+{
 	if (mlockall(MCL_CURRENT))
 		horus_fail("cannot lock the harness in memory: %s", strerror(errno));
+}
 
-	horus_handshake(&session);
-	horus_share_buffers(&session, horus_map_buffer(horus_payload_bytes(&session)),
+__attribute__((noreturn)) static inline void horus_fuzz(const struct horus_user_harness *harness)
+{
+	static struct horus_executor executor;
+	struct horus_session *session = &horus_user_session;
+	size_t count = harness->operation_count;
+
+	if (!horus_detect(session))
+		horus_fail("this harness runs only in a Nyx VM: see kafl pack");
+	horus_lock_memory();
+	horus_handshake(session);
+	horus_share_buffers(session, horus_map_buffer(horus_payload_bytes(session)),
 			    horus_map_buffer(HORUS_COMPARISON_BYTES));
-	if (!horus_tell_agent("attach"))
-		horus_watch_plain_kernel(&session);
-	for (;;) {
-		size_t size = horus_next_input(&session);
+	if (count)
+		horus_declare_operations(
+			&executor,
+			horus_new_stub(HORUS_PROGRAM_STUB, horus_program_stub_bytes(count)),
+			harness->operations, count);
+	if (harness->setup && harness->setup())
+		horus_fail("the harness's set-up failed: %s", strerror(errno));
+	horus_lock_memory();
 
-		harness->run(session.payload->data, size);
-		horus_call(&session, NYX_RELEASE, NULL);
+	if (!horus_tell_agent("attach"))
+		horus_watch_plain_kernel(session);
+	for (;;) {
+		size_t size = horus_next_input(session);
+
+		if (harness->run)
+			harness->run(session->payload->data, size);
+		else
+			horus_run_program(&executor, session->payload->data, size);
+		horus_call(session, NYX_RELEASE, NULL);
 	}
 }
 

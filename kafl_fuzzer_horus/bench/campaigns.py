@@ -1,26 +1,21 @@
-"""Whole campaigns on one example: without Redqueen, with it over text, and with Horus."""
+"""Whole campaigns, run and read back as a user would."""
 
-import csv
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kafl_fuzzer_horus.campaign.status import read_status
+from kafl_fuzzer_horus.campaign.history import Moment, read_history
+from kafl_fuzzer_horus.campaign.status import read_figures
 from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.errors import HorusError
 
-SETUPS = {"no Redqueen": [], "Redqueen over text": ["--redqueen"], "--horus": ["--horus"]}
-
-_KAFL = "import sys; from kafl_fuzzer_horus.cli.main import main; sys.exit(main())"
-
-
-@dataclass(frozen=True)
-class Point:
-    seconds: float
-    execs: int
-    edges: int
+HORUS = "--horus"
+KAFL = "kAFL engine"
+KAFL_FLAGS = ["--engine=upstream", "--redqueen"]
+REDQUEEN_SETUPS = {"no Redqueen": [], "Redqueen over text": ["--redqueen"], HORUS: [HORUS]}
+ENGINE_SETUPS = {KAFL: KAFL_FLAGS, HORUS: [HORUS]}
 
 
 @dataclass(frozen=True)
@@ -29,24 +24,35 @@ class Campaign:
     seed: int
     execs_per_sec: int
     edges: int
-    history: list[Point]
+    history: list[Moment]
+
+    def seconds_to(self, edges: float) -> float:
+        """Infinite if it never had as many."""
+        return next((each.seconds for each in self.history if each.edges >= edges), float("inf"))
 
 
-def run_campaigns(example: str, runs: int, seconds: float, folder: Path) -> Iterator[Campaign]:
+def run_campaign(
+    setup: str, flags: Sequence[str], seed: int, seconds: float, folder: Path
+) -> Campaign:
+    workdir = folder / "work"
+    command = [sys.executable, "-m", "kafl_fuzzer_horus", "fuzz", *flags, "--purge"]
+    command += ["-w", str(workdir), f"--seed={seed}", f"--abort-time={seconds}s"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    if done.returncode:
+        cause = done.stderr.strip().rpartition("kafl: error: ")[2]
+        raise HorusError(f"the campaign with {setup} failed: {cause}")
+    figures = read_figures(WorkDir.existing(workdir))
+    return Campaign(setup, seed, figures.execs_per_sec, figures.edges, read_history(workdir))
+
+
+def run_campaigns(
+    example: str,
+    setups: Mapping[str, Sequence[str]],
+    seconds: Mapping[str, float],
+    runs: int,
+    folder: Path,
+) -> Iterator[Campaign]:
     """The set-ups take turns, so that a change in the machine's load hits them all."""
     for seed in range(runs):
-        for setup, flags in SETUPS.items():
-            command = [sys.executable, "-c", _KAFL, "fuzz", "--example", example, *flags]
-            command += ["-w", str(folder), "--purge", f"--seed={seed}", f"--abort-time={seconds}s"]
-            done = subprocess.run(command, capture_output=True, text=True, check=False)
-            if done.returncode:
-                cause = done.stderr.strip().rpartition("kafl: error: ")[2]
-                raise HorusError(f"the campaign with {setup} failed: {cause}")
-            figures = read_status(WorkDir.existing(folder)).figures
-            yield Campaign(setup, seed, figures.execs_per_sec, figures.edges, _history(folder))
-
-
-def _history(folder: Path) -> list[Point]:
-    with (folder / "stats.csv").open() as file:
-        rows = csv.DictReader(file, delimiter=";", skipinitialspace=True)
-        return [Point(float(row["#secs"]), int(row["exec"]), int(row["edges"])) for row in rows]
+        for setup, flags in setups.items():
+            yield run_campaign(setup, ["--example", example, *flags], seed, seconds[setup], folder)

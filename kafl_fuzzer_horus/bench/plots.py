@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kafl_fuzzer_horus.bench.campaigns import SETUPS, Campaign
+from kafl_fuzzer_horus.bench.campaigns import Campaign
 from kafl_fuzzer_horus.bench.redqueen import MEASURES
 from kafl_fuzzer_horus.bench.rows import Row
 from kafl_fuzzer_horus.errors import HorusError
@@ -50,10 +50,11 @@ def plot_latency(rows: Sequence[Row], file: Path) -> None:
 def plot_campaigns(example: str, campaigns: Sequence[Campaign], file: Path) -> None:
     figure = Figure(figsize=(10, 3.8), layout="constrained")
     edges_axes, rate_axes = figure.subplots(1, 2)
-    end = min(each.history[-1].seconds for each in campaigns)
-    times = np.linspace(0, max(end, 1), _CURVE_POINTS)
-    for setup in SETUPS:
+    setups = dict.fromkeys(each.setup for each in campaigns)
+    for setup in setups:
         runs = [each for each in campaigns if each.setup == setup]
+        end = min(run.history[-1].seconds for run in runs)
+        times = np.linspace(0, max(end, 1), _CURVE_POINTS)
         edges = np.array([_sample(run, "edges", times)[1:] for run in runs])
         rates = np.diff([_sample(run, "execs", times) for run in runs]) / times[1]
         for axes, curves in ((edges_axes, edges), (rate_axes, rates)):
@@ -62,7 +63,7 @@ def plot_campaigns(example: str, campaigns: Sequence[Campaign], file: Path) -> N
     edges_axes.set(xlabel="seconds", ylabel="edges")
     rate_axes.set(xlabel="seconds", ylabel="executions/s", ylim=(0, None))
     edges_axes.legend(loc="lower right")
-    figure.suptitle(f"{example}: median and range of {len(campaigns) // len(SETUPS)} runs")
+    figure.suptitle(f"{example}: median and range of {len(campaigns) // len(setups)} runs")
     figure.savefig(file)
 
 

@@ -1,16 +1,14 @@
 """Redqueen's latency over Horus and over Nyx's text file. docs/redqueen.md gives the method."""
 
-import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 from time import perf_counter
 from typing import Protocol
 
 from kafl_fuzzer_horus.bench.rows import Row, summarise
-from kafl_fuzzer_horus.bench.workloads import Workload
+from kafl_fuzzer_horus.bench.workloads import Workload, one_core
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.stages.executor import Executor
 from kafl_fuzzer_horus.stages.redqueen import RedqueenStage
@@ -116,7 +114,7 @@ class _Side:
 
 def measure(workload: Workload, rounds: int, baseline: type[Baseline] | None = None) -> Report:
     with (
-        _one_core(),
+        one_core(),
         Vm(replace(workload.vm, horus=False)) as text_vm,
         Vm(replace(workload.vm, horus=True)) as horus_vm,
     ):
@@ -148,14 +146,3 @@ def _as_in_text(operand: int | bytes) -> int | bytes:
     if isinstance(operand, int):
         return operand
     return operand[:_TEXT_OPERAND_BYTES].ljust(_TEXT_OPERAND_BYTES, b"\0")
-
-
-@contextmanager
-def _one_core() -> Iterator[None]:
-    """As a worker and its VM share one."""
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(allowed)})
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, allowed)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import quantiles
+from statistics import median, quantiles
 
 
 @dataclass(frozen=True)
@@ -22,15 +22,23 @@ class Row:
     rounds: int
     baseline: Spread
     horus: Spread
-    ratio: float  # of the medians: baseline / Horus
-    p: float  # two-sided Mann-Whitney U test
+    ratio: float
+    p: float
+
+
+def spread(seconds: Sequence[float]) -> Spread:
+    return Spread(*quantiles(seconds))
+
+
+def compare(baseline: Sequence[float], horus: Sequence[float]) -> tuple[float, float]:
+    """The ratio of the medians, and the p of a two-sided Mann-Whitney U test."""
+    from scipy.stats import mannwhitneyu
+
+    return median(baseline) / median(horus), float(mannwhitneyu(baseline, horus).pvalue)
 
 
 def summarise(
     workload: str, measure: str, records: int, baseline: Sequence[float], horus: Sequence[float]
 ) -> Row:
-    from scipy.stats import mannwhitneyu
-
-    theirs, ours = Spread(*quantiles(baseline)), Spread(*quantiles(horus))
-    p = float(mannwhitneyu(baseline, horus).pvalue)
-    return Row(workload, measure, records, len(horus), theirs, ours, theirs.median / ours.median, p)
+    spreads = spread(baseline), spread(horus)
+    return Row(workload, measure, records, len(horus), *spreads, *compare(baseline, horus))

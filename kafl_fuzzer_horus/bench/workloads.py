@@ -1,5 +1,8 @@
 """The guests and inputs that the benchmarks run."""
 
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -13,9 +16,11 @@ from kafl_fuzzer_horus.vm.config import VmConfig
 _SYNTHETIC = {f"comparisons-{count}": count for count in (100, 1000, 10_000, 100_000)}
 _STAGE_COMPARISONS_MAX = 10_000  # beyond it, the baseline's stage takes minutes
 _INPUT_BYTES = 4096
+_UNSEEDED_BYTES = 64
 _COMPARISON_BYTES = 4 << 20  # holds the largest log
 
-WORKLOADS = (*EXAMPLES, *_SYNTHETIC)
+REDQUEEN_WORKLOADS = (*EXAMPLES, *_SYNTHETIC)
+SPEED_WORKLOADS = ("tiny", *EXAMPLES)
 
 
 class Workload(NamedTuple):
@@ -25,16 +30,20 @@ class Workload(NamedTuple):
     with_stage: bool = True
 
 
+def chosen(name: str | None, workloads: Sequence[str]) -> Sequence[str]:
+    if name is not None and name not in workloads:
+        raise HorusError(f"there is no example '{name}'; there are: {', '.join(workloads)}")
+    return workloads if name is None else [name]
+
+
 def prepare_workload(name: str, folder: Path) -> Workload:
     """A guest that has to be built for it goes into `folder`."""
-    if name not in WORKLOADS:
-        raise HorusError(f"there is no example '{name}'; there are: {', '.join(WORKLOADS)}")
     noise = Random(0).randbytes(_INPUT_BYTES)
+    if name == "tiny":
+        return Workload(name, _bare("tiny.c", folder / name, []), noise[:_UNSEEDED_BYTES])
     if count := _SYNTHETIC.get(name):
-        source = Path(__file__).with_name("comparisons.c")
         flags = [f"-DCOMPARISONS={count}", f"-DHORUS_COMPARISON_BYTES={_COMPARISON_BYTES}"]
-        kernel = build_bare_guest([source], folder / name, flags)
-        config = VmConfig(portable_vm(), kernel, machine="microvm", memory_mb=64)
+        config = _bare("comparisons.c", folder / name, flags)
         return Workload(name, config, noise, count <= _STAGE_COMPARISONS_MAX)
     example = prepare(name)
     config = VmConfig(
@@ -45,4 +54,24 @@ def prepare_workload(name: str, folder: Path) -> Workload:
         machine="microvm",
         memory_mb=example.memory_mb,
     )
-    return Workload(name, config, example.seeds[0][: config.max_input] if example.seeds else noise)
+    return Workload(
+        name,
+        config,
+        example.seeds[0][: config.max_input] if example.seeds else noise[:_UNSEEDED_BYTES],
+    )
+
+
+def _bare(source: str, output: Path, flags: Sequence[str]) -> VmConfig:
+    kernel = build_bare_guest([Path(__file__).with_name(source)], output, flags)
+    return VmConfig(portable_vm(), kernel, machine="microvm", memory_mb=128)
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """As a worker and its VM share one."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(allowed)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)

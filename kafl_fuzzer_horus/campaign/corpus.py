@@ -1,6 +1,7 @@
 """What a campaign knows. The manager and each worker keep one, fed by the same records."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from kafl_fuzzer_horus.campaign.records import (
     INITIAL,
@@ -10,6 +11,7 @@ from kafl_fuzzer_horus.campaign.records import (
     Discovery,
     Import,
     Imported,
+    Roster,
     Shared,
     Tokens,
 )
@@ -19,6 +21,7 @@ from kafl_fuzzer_horus.vm.coverage import Edges, Novelty, SeenMap, edge_array, e
 TITLES_MAX = 10_000
 
 _BUCKETS = 8
+_NATIVE = {"_ranks": "struct horus_edge_rank[]", "_won": "uint32_t[]"}
 _OWN_EDGES_KEPT = 4
 # What starting a run costs, in guest time; and a size below which smaller is no better.
 RUN_OVERHEAD = 1e-6
@@ -43,7 +46,8 @@ class Entry:
 
 
 class Corpus:
-    def __init__(self, bitmap_size: int) -> None:
+    def __init__(self, bitmap_size: int, workers: int) -> None:
+        self.roster = list(range(workers))
         self.seen = {kind: SeenMap(bytearray(bitmap_size)) for kind in KINDS}
         self.entries: list[Entry] = []
         self.by_id: dict[int, Entry] = {}
@@ -53,9 +57,16 @@ class Corpus:
         self.titles: set[tuple[str, str]] = set()
         self.counts = dict.fromkeys(KINDS, 0)
         self.last_id = self.max_level = 0
-        self._ranks = ffi.new("struct horus_edge_rank[]", bitmap_size)
+        self._ranks = ffi.new(_NATIVE["_ranks"], bitmap_size)
         # Each entry adds a bucket bit, which bounds their number.
-        self._won = ffi.new("uint32_t[]", bitmap_size * _BUCKETS)
+        self._won = ffi.new(_NATIVE["_won"], bitmap_size * _BUCKETS)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {name: ffi.buffer(vars(self)[name])[:] for name in _NATIVE}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        arrays = {name: ffi.from_buffer(_NATIVE[name], bytearray(state[name])) for name in _NATIVE}
+        vars(self).update(state | arrays)
 
     def is_news(self, discovery: Discovery) -> bool:
         seen = self.seen[discovery.kind]
@@ -94,6 +105,8 @@ class Corpus:
                 self.imports[number] = data
             case Imported(number):
                 self.imports.pop(number, None)
+            case Roster(workers):
+                self.roster = workers
 
     def is_favoured(self, entry: Entry) -> bool:
         """Whether it is the smallest and fastest way to some edge."""

@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 
 from kafl_fuzzer_horus.vm.memory_file import MemoryFile
 
+_RAW_BYTES_MAX = 64 << 20
 _LENGTH = struct.Struct("<Q")
 
 Record = TypeVar("Record")
@@ -26,6 +27,17 @@ class Log(Generic[Record]):
         body = pickle.dumps(record, pickle.HIGHEST_PROTOCOL)
         os.writev(self._file.fd, [_LENGTH.pack(len(body)), body])
 
+    @property
+    def size(self) -> int:
+        return self._file.size
+
+    def read_raw(self, offset: int) -> bytes:
+        """The records from there on, or as much as one message should hold, for `append_raw`."""
+        return os.pread(self._file.fd, min(self.size - offset, _RAW_BYTES_MAX), offset)
+
+    def append_raw(self, records: bytes) -> None:
+        os.write(self._file.fd, records)
+
     def read(self) -> Iterator[Record]:
         """The whole records written so far. A killed writer's last one may never be whole."""
         end = self._file.size
@@ -36,9 +48,6 @@ class Log(Generic[Record]):
                 break
             self.offset = start + length
             yield pickle.loads(os.pread(self._file.fd, length, start))
-
-    def skip_to_end(self) -> None:
-        self.offset = self._file.size
 
     def release(self, offset: int) -> None:
         """Free the memory of the records before `offset`."""

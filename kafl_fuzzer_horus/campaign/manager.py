@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 from kafl_fuzzer_horus.campaign import store
 from kafl_fuzzer_horus.campaign.corpus import Corpus
-from kafl_fuzzer_horus.campaign.crew import Crew
+from kafl_fuzzer_horus.campaign.crew import LocalCrew, MakeCrew
 from kafl_fuzzer_horus.campaign.guest_logs import GuestLogs
 from kafl_fuzzer_horus.campaign.inbox import Inbox
 from kafl_fuzzer_horus.campaign.log import Log
@@ -16,15 +16,20 @@ from kafl_fuzzer_horus.campaign.records import (
     Advanced,
     Discovery,
     Failed,
+    Heartbeat,
     Import,
     Imported,
+    Lost,
     Printed,
     Report,
+    Roster,
     Shared,
+    Started,
     Tokens,
 )
 from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.campaign.status import Figures, StatsWriter, read_figures
+from kafl_fuzzer_horus.campaign.tally import Tally
 from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.campaign.worker_process import STOP_SIGNALS
 from kafl_fuzzer_horus.errors import HorusError
@@ -33,6 +38,7 @@ _POLL_SECONDS = 0.01
 _STATS_SECONDS = 0.5
 _INBOX_SECONDS = 1
 _HISTORY_SECONDS = 5
+_BUSY_SECONDS = 60  # in which stats.csv gets a row every second
 # With no regular input by then, the target is taken to be broken.
 _BARREN_SECONDS = 5
 
@@ -46,16 +52,23 @@ class Spectator:
 
 
 class Manager:
-    def __init__(self, settings: Settings, workdir: WorkDir, spectator: Spectator) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        workdir: WorkDir,
+        spectator: Spectator,
+        make_crew: MakeCrew = LocalCrew,
+    ) -> None:
         self._settings = settings
         self._workdir = workdir
         self._spectator = spectator
-        self._corpus = Corpus(settings.vm.bitmap_size)
+        self._corpus = Corpus(settings.vm.bitmap_size, settings.workers)
         self._shared: Log[Shared] = Log("corpus")
         self._logs = GuestLogs(workdir.path)
         self._stats = StatsWriter(workdir, self._corpus)
         self._earlier = read_figures(workdir)
-        self._crew = Crew(settings, self._corpus, self._shared)
+        self._crew = make_crew(settings, self._corpus, self._shared)
+        self._tally = Tally()
         self._imports = 0
         self._inbox = Inbox(workdir.path / "imports", settings.vm.max_input)
         self.stopped_by: str | None = None  # the title of a finding
@@ -82,13 +95,23 @@ class Manager:
                 old = signal.signal(stop_signal, lambda *_: self.stop())
                 cleanup.callback(signal.signal, stop_signal, old)
             cleanup.callback(self._wind_up)
-            self._crew.begin(cleanup)
-            while not (self._must_stop or self._failure or self._crew.is_done):
+            while not (self._must_stop or self._failure or self._has_reached_limit):
                 self._step()
                 time.sleep(_POLL_SECONDS)
 
     def stop(self) -> None:
         self._must_stop = True
+
+    @property
+    def _has_reached_limit(self) -> bool:
+        seconds, execs, tally = (
+            self._settings.abort_seconds,
+            self._settings.abort_execs,
+            self._tally,
+        )
+        return (seconds is not None and tally.seconds >= seconds) or (
+            execs is not None and tally.execs >= execs
+        )
 
     def _load(self) -> None:
         for saved in store.load(self._workdir, self._settings.vm.bitmap_size):
@@ -106,10 +129,11 @@ class Manager:
         if not self._failure:
             self._crew.tend()
         self._every(_INBOX_SECONDS, self._read_inbox)
-        if self._crew.has_started:
-            self._every(_HISTORY_SECONDS, self._write_history)
+        if self._tally.has_started:
+            is_young = self._tally.seconds < _BUSY_SECONDS
+            self._every(1 if is_young else _HISTORY_SECONDS, self._write_history)
             self._every(_STATS_SECONDS, self._write_stats)
-            if self._crew.seconds > _BARREN_SECONDS:
+            if self._tally.seconds > _BARREN_SECONDS:
                 self._check_for_coverage()
 
     def _every(self, seconds: float, job: Callable[[], None]) -> None:
@@ -118,10 +142,11 @@ class Manager:
             self._due[job] = time.monotonic() + seconds
 
     def _wind_up(self) -> None:
+        self._tally.stop()
         self._crew.stop()
         for worker, report in self._crew.reports():
             self._handle(worker, report)
-        if self._crew.has_started:
+        if self._tally.has_started:
             self._write_history()
             self._write_stats()
             if not self._must_stop:
@@ -129,12 +154,14 @@ class Manager:
 
     def _handle(self, worker: int, report: Report) -> None:
         match report:
+            case Started() | Heartbeat() | Lost():
+                self._tally.note(worker, report)
             case Discovery() if self._corpus.is_news(report):
                 self._accept(report)
             case Advanced():
                 store.advance(self._workdir, report)
                 self._share(report)
-            case Tokens():
+            case Tokens() | Roster():
                 self._share(report)
             case Imported(number):
                 self._inbox.remove(number)
@@ -166,14 +193,16 @@ class Manager:
     def _share(self, record: Shared) -> None:
         self._corpus.apply(record)
         self._shared.append(record)
+        # A worker that is forked now has this record in its corpus.
+        self._shared.offset = self._shared.size
 
     def _figures(self) -> Figures:
         return Figures(
-            seconds=self._earlier.seconds + self._crew.seconds,
-            counters=self._earlier.counters + self._crew.counters,
+            seconds=self._earlier.seconds + self._tally.seconds,
+            counters=self._earlier.counters + self._tally.counters,
             edges=self._corpus.seen["regular"].edge_count,
             counts=self._corpus.counts,
-            workers=self._crew.statuses(),
+            workers=self._tally.statuses(),
         )
 
     def _write_stats(self) -> None:
@@ -187,7 +216,7 @@ class Manager:
     def _check_for_coverage(self, at_end: bool = False) -> None:
         if self._corpus.entries or self._failure:
             return
-        counters = self._crew.counters
+        counters = self._tally.counters
         failing = counters.hits.total()
         # Seeds that crash are no diagnosis while others wait, nor is a campaign of a few runs.
         if self._corpus.imports or not counters.execs or (at_end and counters.execs < 100):

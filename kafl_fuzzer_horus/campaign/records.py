@@ -1,6 +1,7 @@
 """All that passes between the manager and its workers."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -61,6 +62,16 @@ class Imported(NamedTuple):
     number: int
 
 
+class Roster(NamedTuple):
+    """The workers that are running, if not all are."""
+
+    workers: list[int]
+
+
+class Lost(NamedTuple):
+    """The worker's process has gone. Another will take its number."""
+
+
 class Printed(NamedTuple):
     stream: str
     text: bytes
@@ -90,7 +101,16 @@ class Counters:
     hits: Counter[str] = field(default_factory=Counter)  # crashes and timeouts, by title
 
     def __add__(self, other: "Counters") -> "Counters":
-        return Counters(**{name: value + vars(other)[name] for name, value in vars(self).items()})
+        return Counters.total([self, other])
+
+    @staticmethod
+    def total(parts: Sequence["Counters"]) -> "Counters":
+        total = Counters()
+        for name in vars(total).keys() - {"hits"}:
+            setattr(total, name, sum(getattr(part, name) for part in parts))
+        for part in parts:
+            total.hits.update(part.hits)
+        return total
 
 
 class Heartbeat(NamedTuple):
@@ -99,6 +119,21 @@ class Heartbeat(NamedTuple):
     entry: int
     log_offset: int
 
+    @classmethod
+    def idle(cls, stage: str, log_offset: int = 0) -> "Heartbeat":
+        return cls(Counters(), stage, 0, log_offset)
 
-Shared = Accepted | Advanced | Tokens | Import | Imported
-Report = Discovery | Advanced | Tokens | Imported | Printed | Started | Failed | Heartbeat
+
+Shared = Accepted | Advanced | Tokens | Import | Imported | Roster
+Report = (
+    Discovery
+    | Advanced
+    | Tokens
+    | Imported
+    | Printed
+    | Started
+    | Failed
+    | Heartbeat
+    | Lost
+    | Roster
+)

@@ -15,15 +15,15 @@ _FAVOUR = 8
 class Schedule:
     """Each choice looks at a bounded number of entries, however large the corpus."""
 
-    def __init__(self, corpus: Corpus, random: Random, worker: int, workers: int) -> None:
+    def __init__(self, corpus: Corpus, random: Random, worker: int) -> None:
         self._corpus = corpus
         self._random = random
         self._worker = worker
-        self._workers = workers
 
     def is_mine(self, number: int) -> bool:
         """One-off work is dealt out by number, so a new worker takes over a lost one's."""
-        return number % self._workers == self._worker
+        roster = self._corpus.roster
+        return roster[number % len(roster)] == self._worker
 
     def next_import(self) -> int | None:
         return next(filter(self.is_mine, self._corpus.imports), None)

@@ -11,13 +11,14 @@ from kafl_fuzzer_horus.vm.config import VmConfig
 @dataclass(frozen=True)
 class Settings:
     vm: VmConfig
-    workdir: Path
+    workdir: Path | None  # for the files that a guest dumps
     workers: int = 1
     seeds: Sequence[bytes] = ()
     dictionary: Sequence[bytes] = ()
     random_seed: int = 0
     redqueen: bool = True
     grimoire: bool = False
+    structured: bool = True  # if the harness declares operations
     deterministic: WalkOptions | None = WalkOptions()  # noqa: RUF009
     ignored_titles: Sequence[str] = ()
     stop_on_finding: bool = False

@@ -10,6 +10,7 @@ from kafl_fuzzer_horus.campaign.corpus import Corpus
 from kafl_fuzzer_horus.campaign.records import Counters
 from kafl_fuzzer_horus.campaign.workdir import WorkDir
 
+_WORKER_FILES_AT_ONCE = 128
 _CSV_HEADER = (
     "#secs; exec/s; paths; p_pend; favs; crash; kasan; tmout; lvls; cycles; f_pend; exec; edges\n"
 )
@@ -70,7 +71,7 @@ class StatsWriter:
         earlier = workdir.read_map("stats")
         self._start_time = earlier.get("start_time", time.time())
         self.yields: Counter[str] = Counter(earlier.get("yield", {}))
-        self._favoured = self._favoured_pending = 0
+        self._favoured = self._favoured_pending = self._turn = 0
 
     def write(self, figures: Figures) -> None:
         corpus, counters = self._corpus, figures.counters
@@ -98,7 +99,9 @@ class StatsWriter:
             },
         }
         self._workdir.write_map("stats", common | stats)
-        for number, worker in enumerate(figures.workers):
+        # In turns, or a thousand workers' files would take most of the manager's time.
+        turns, self._turn = 1 + len(figures.workers) // _WORKER_FILES_AT_ONCE, self._turn + 1
+        for number, worker in list(enumerate(figures.workers))[self._turn % turns :: turns]:
             own = {
                 "run_time": figures.seconds,
                 "total_execs": worker.execs,

@@ -16,6 +16,7 @@ from kafl_fuzzer_horus.stages.mutants import Mutants
 from kafl_fuzzer_horus.stages.redqueen import RedqueenStage
 from kafl_fuzzer_horus.stages.trim import trim
 from kafl_fuzzer_horus.stages.walk import walk
+from kafl_fuzzer_horus.stubs.operations import Operations
 from redqueen import Checksums
 
 # A round of havoc lasts about this much guest time, so slow inputs get fewer mutants.
@@ -24,6 +25,7 @@ _MUTANTS_MIN = 8
 _SPLICE_SHARE = 0.25
 _WALK_SHARE = 0.15
 _GRIMOIRE_SHARE = 0.4
+_STRUCTURED_SHARE = 0.9
 # Colouring is random, so Redqueen may still solve an input that has resisted this many rounds.
 _REDQUEEN_AGAIN_AT = {4**power for power in range(3, 16)}
 _KICKSTART_INPUTS = 16
@@ -39,11 +41,12 @@ class Worker:
         self._uplink = uplink
         self._executor = executor
         self._random = random
-        self._schedule = Schedule(corpus, random, uplink.worker, settings.workers)
+        self._schedule = Schedule(corpus, random, uplink.worker)
         self._mutants = Mutants(executor)
         self._havoc = Havoc(self._mutants, random.getrandbits(64), settings.dictionary)
         self._havoc.learn(corpus.tokens)
         self._grimoire = Grimoire(self._mutants, self._havoc) if settings.grimoire else None
+        self._operations = Operations.of(executor.vm) if settings.structured else None
         self._walks: dict[int, Iterator[None]] = {}  # by entry
         self._redqueen = RedqueenStage(executor, random.getrandbits(64))
         self._checksums: dict[int, Checksums] = {}  # by entry
@@ -83,6 +86,9 @@ class Worker:
             self._uplink.allowance()
             time.sleep(_IDLE_SECONDS)
             return
+        if self._operations:
+            self._havoc.run_programs(self._operations, b"", _KICKSTART_INPUTS, b"")
+            return
         sizes = [size, *(self._random.randint(1, size) for _ in range(_KICKSTART_INPUTS))]
         for data in [*map(self._random.randbytes, sizes), bytes(size)]:
             self._executor.run(data, "kickstart")
@@ -111,6 +117,11 @@ class Worker:
             self._checksums[entry.id] = self._redqueen.checksums(entry.data)
         self._mutants.checksums = self._checksums.get(entry.id)
         count = max(int(_ROUND_SECONDS / (entry.runtime + RUN_OVERHEAD)), _MUTANTS_MIN)
+        if self._operations and self._random.random() < _STRUCTURED_SHARE:
+            self._begin("structured", entry)
+            donor = self._schedule.partner().data
+            self._havoc.run_programs(self._operations, entry.data, count, donor)
+            return
         if self._random.random() < _WALK_SHARE and self._walk_on(entry, count):
             return
         if self._grimoire and self._random.random() < _GRIMOIRE_SHARE:

@@ -8,7 +8,7 @@ from random import Random
 
 from kafl_fuzzer_horus.campaign.corpus import Corpus
 from kafl_fuzzer_horus.campaign.log import Log
-from kafl_fuzzer_horus.campaign.records import Counters, Failed, Heartbeat, Report, Shared
+from kafl_fuzzer_horus.campaign.records import Failed, Heartbeat, Report, Shared
 from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.campaign.uplink import Stop, Uplink
 from kafl_fuzzer_horus.campaign.worker import Worker
@@ -38,10 +38,9 @@ class WorkerProcess:
     ) -> None:
         self.number = number
         self.reports: Log[Report] = Log(f"reports_{number}")
-        shared.skip_to_end()
-        self.last = Heartbeat(Counters(), "boot", 0, shared.offset)
+        self.last = Heartbeat.idle("boot", shared.offset)
         self.last_heard = time.monotonic()
-        self.has_started = self.has_ended = False
+        self.has_started = False
         uplink = Uplink(number, corpus, shared, self.reports, execs, settings.ignored_titles)
         # A resumed campaign or a new worker must not repeat the mutants of an earlier one.
         random = Random(f"{settings.random_seed} {number} {corpus.last_id} {shared.offset}")

@@ -22,12 +22,14 @@ _REFUSED = {
 }
 
 
-def add_engine(add: Callable[..., object]) -> None:
+def add_engine(
+    add: Callable[..., object], meaning: str = "upstream: the kAFL fuzzer that you have installed"
+) -> None:
     add(
         "--engine",
         choices=("builtin", "upstream"),
         default="builtin",
-        help="upstream: the kAFL fuzzer that you have installed (default: builtin)",
+        help=f"{meaning} (default: builtin)",
     )
 
 
@@ -38,6 +40,7 @@ def add_campaign_options(parser: argparse.ArgumentParser) -> None:
     switch("--purge", help="delete the campaign in the work directory first")
     switch("-r", "--resume", help="carry on with the campaign that is there")
     add("-p", "--processes", type=integer(1, _WORKERS_MAX), default=1, metavar="N", help="workers")
+    add("--ray", metavar="ADDRESS", help="run the workers on Ray: HOST:PORT, auto or local")
     add("--cpu-offset", type=integer(0, 1 << 16), metavar="N", help="the first worker's core")
     add("--abort-time", type=duration("h"), metavar="TIME", help="stop after 30s, 5m, or 2 (hours)")
     add("--abort-exec", type=integer(1, 1 << 62), metavar="N", help="stop after N executions")
@@ -80,6 +83,7 @@ def add_campaign_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--redqueen", action=argparse.BooleanOptionalAction, help="solve comparisons")
     switch("--grimoire", help="learn the structure of text inputs, and recombine their parts")
+    switch("--flat", help="mutate bytes, even if the harness declares operations")
     switch("-D", "--afl-dumb-mode", help="skip the deterministic stage")
     switch("--afl-no-effector", help="that stage also changes bytes that seem to have no effect")
     switch("--afl-skip-zero", help="that stage leaves zero bytes alone")

@@ -71,8 +71,8 @@ class LiveStatus(Spectator):
     def introduce(self, target: str, settings: Settings) -> None:
         transport = "Horus buffers" if settings.vm.horus else "plain Nyx"
         redqueen = "on" if settings.redqueen else "off"
-        self._line(f"Fuzzing {target} on {settings.vm.vm_name} with the built-in engine")
-        self._line(
+        self.line(f"Fuzzing {target} on {settings.vm.vm_name} with the built-in engine")
+        self.line(
             f"{transport}, Redqueen {redqueen}, workers: {settings.workers}, "
             f"seeds: {len(settings.seeds)}, --seed {settings.random_seed}"
         )
@@ -83,21 +83,21 @@ class LiveStatus(Spectator):
         line = status_line(figures, rate or figures.execs_per_sec)
         if not self._is_terminal and time.monotonic() >= self._next_line:
             self._next_line = time.monotonic() + _LOG_LINE_SECONDS
-            self._line(line)
+            self.line(line)
         self._redraw(line)
 
     def saved(self, accepted: Accepted, is_new_title: bool) -> None:
         found = accepted.discovery
         self._titles += is_new_title
         if is_new_title:
-            self._line(f"Found ({found.kind}): {found.title}", self._titles <= _TITLES_SHOWN)
+            self.line(f"Found ({found.kind}): {found.title}", self._titles <= _TITLES_SHOWN)
         origin = f"{found.method} of {found.parent}" if found.parent else found.method
-        self._line(
+        self.line(
             f"Saved {accepted.id}: {found.kind}, {len(found.data)} bytes, by {origin}",
             self._verbose,
         )
 
-    def _line(self, text: str, shown: bool = True) -> None:
+    def line(self, text: str, shown: bool = True) -> None:
         line = printable(text) + "\n"
         if self._log:
             with self._log.open("a", encoding="utf-8") as log:

@@ -2,8 +2,11 @@
 
 import argparse
 import secrets
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any
 
+from kafl_fuzzer_horus.campaign.crew import LocalCrew, MakeCrew
 from kafl_fuzzer_horus.campaign.dictionary import read_dictionary
 from kafl_fuzzer_horus.campaign.guest_files import guest_changes, record_guest
 from kafl_fuzzer_horus.campaign.manager import Manager
@@ -23,7 +26,7 @@ from kafl_fuzzer_horus.vm.config import PAYLOAD_HEADER_BYTES
 _REMARKS_SHOWN = 20
 # With the guest's, these carry over to a resumed campaign. Limits and worker counts do not.
 _LASTING_KEYS = [
-    *("redqueen", "grimoire", "dict", "ignore", "timeout_soft", "kickstart"),
+    *("redqueen", "grimoire", "flat", "dict", "ignore", "timeout_soft", "kickstart"),
     *("afl_dumb_mode", "afl_no_effector", "afl_skip_zero", "afl_arith_max"),
 ]
 
@@ -76,6 +79,7 @@ def run(args: argparse.Namespace) -> int:
         random_seed=secrets.randbits(32) if args.seed is None else args.seed,
         redqueen=target.vm.horus if args.redqueen is None else args.redqueen,
         grimoire=args.grimoire,
+        structured=not args.flat,
         deterministic=None if args.afl_dumb_mode else walk,
         ignored_titles=args.ignore or (),
         stop_on_finding=args.stop_on_finding,
@@ -85,7 +89,10 @@ def run(args: argparse.Namespace) -> int:
         abort_seconds=args.abort_time,
         abort_execs=args.abort_exec,
     )
-    with WorkDir.claimed(args.workdir, purge=args.purge, resume=args.resume) as workdir:
+    with (
+        _cluster(args),
+        WorkDir.claimed(args.workdir, purge=args.purge, resume=args.resume) as workdir,
+    ):
         workdir.write(config.SAVED_CONFIG, config.dump(args, [*target_keys(), *_LASTING_KEYS]))
         if not args.resume:
             record_guest(workdir, target.vm)
@@ -93,12 +100,28 @@ def run(args: argparse.Namespace) -> int:
             warn(f"{change}; the saved edges may no longer fit, so consider a new campaign")
         with LiveStatus(workdir, quiet=args.quiet, verbose=args.verbose, log=args.log) as live:
             live.introduce(target.name, settings)
-            manager = Manager(settings, workdir, live)
+            manager = Manager(settings, workdir, live, _crew(args, live))
             manager.run()
     print_status(workdir, read_status(workdir))
     if manager.stopped_by:
         raise HorusError(f"stopped at the first finding: {manager.stopped_by}")
     return 0
+
+
+def _cluster(args: argparse.Namespace) -> AbstractContextManager[None]:
+    if args.ray is None:
+        return nullcontext()
+    from kafl_fuzzer_horus.cluster.connection import connected
+
+    return connected(args.ray, args.processes)
+
+
+def _crew(args: argparse.Namespace, live: LiveStatus) -> MakeCrew:
+    if args.ray is None:
+        return LocalCrew
+    from kafl_fuzzer_horus.cluster.crew import ClusterCrew
+
+    return partial(ClusterCrew, live.line)
 
 
 def _list_examples() -> int:

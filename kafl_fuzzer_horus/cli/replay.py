@@ -50,6 +50,9 @@ def _replay_one(args: argparse.Namespace) -> int:
     else:
         with replayer(target.vm, args.ignore) as runner:
             verdict = runner.run(data)
+            if operations := runner.operations:
+                for line in operations.describe(data, operations.results()):
+                    say(line)
     if verdict.log.strip() not in ("", verdict.title):
         say(symbolise(code, verdict.log))
     say(f"{verdict.kind}: {verdict.title}" if verdict.title else "The run ended normally")

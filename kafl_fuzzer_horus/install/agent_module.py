@@ -5,7 +5,13 @@ from pathlib import Path
 
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.install import kernel, patching
-from kafl_fuzzer_horus.install.agent_patch import AGENT, KBUILD, agent_sources, checked_harnesses
+from kafl_fuzzer_horus.install.agent_patch import (
+    AGENT,
+    KBUILD,
+    agent_sources,
+    checked_harnesses,
+    public_headers,
+)
 
 
 def build_module(headers: Path, harnesses: Sequence[Path], output: Path) -> Path:
@@ -18,7 +24,7 @@ def build_module(headers: Path, harnesses: Sequence[Path], output: Path) -> Path
     files: dict[str, Path | bytes] = {
         "Kbuild": KBUILD / "module.mk",
         "module.lds": KBUILD / "module.lds",
-        "include/linux/horus.h": AGENT / "horus.h",
+        **public_headers(),
         "include/asm/kafl-agent.h": AGENT / "kafl-agent.h",
         **{file.name: file for file in agent_sources()},
         **{f"harnesses/{file.name}": file for file in checked_harnesses(harnesses)},

@@ -94,7 +94,19 @@ _HOOKS = [
         (
             "kasan_save_stack",
             r"nr_entries = stack_trace_save\(.*",
-            "if (!horus_save_stack(entries, ARRAY_SIZE(entries), &nr_entries))",
+            "nr_entries = horus_keep_stack();\n"
+            "\tif (nr_entries)\n\t\treturn nr_entries;\n"
+            "\tif (!horus_save_stack(entries, ARRAY_SIZE(entries), &nr_entries))",
+        ),
+    ),
+    *_calls(
+        "lib/stackdepot.c",
+        "<linux/stackdepot.h>",
+        (
+            "stack_depot_fetch",
+            r"\*entries = NULL;",
+            "if (horus_fetch_stack(handle, entries))\n"
+            "\t\treturn horus_fetch_stack(handle, entries);",
         ),
     ),
 ]
@@ -105,6 +117,12 @@ def agent_sources() -> list[Path]:
     return sorted(AGENT.glob("*.[ch]"))
 
 
+def public_headers() -> dict[str, Path]:
+    """What a harness includes, by its path in a tree."""
+    names = ("horus.h", "horus_program.h", "horus_stub.h")
+    return {f"include/linux/{name}": AGENT / name for name in names}
+
+
 def agent_patch(tree: Path, harnesses: Sequence[Path] = (), *, examples: bool = False) -> Patch:
     """The agent with these harnesses, beside those that the tree has from an earlier run."""
     _check_linux(tree)
@@ -113,7 +131,7 @@ def agent_patch(tree: Path, harnesses: Sequence[Path] = (), *, examples: bool = 
     examples = examples or tree / _HOME / "examples/Makefile" in installed
 
     files: dict[str, Path | bytes] = {
-        "include/linux/horus.h": AGENT / "horus.h",
+        **public_headers(),
         "include/linux/horus_hooks.h": AGENT / "horus_hooks.h",
         "arch/x86/include/asm/kafl-agent.h": AGENT / "kafl-agent.h",
         f"{_HOME}/forced_headers.mk": KBUILD / "forced_headers.mk",

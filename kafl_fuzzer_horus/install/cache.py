@@ -30,14 +30,19 @@ def cache_folder(*parts: str) -> Path:
     return folder
 
 
+def cached_result(name: str, inputs: Iterable[Path | str]) -> Path:
+    """Where `cached_build` has or would put its folder."""
+    return cache_folder(name, "results") / digest(inputs)
+
+
 def cached_build(name: str, inputs: Iterable[Path | str], build: Callable[[Path], None]) -> Path:
     """The folder that `build` fills for these inputs. It runs only if there is none yet.
 
     A path counts by its content, a folder's by all that it holds. `build` gets an empty folder
     for its products, and holds the name's lock, so it may use `work_tree(name, ...)`.
     """
-    results = cache_folder(name, "results")
-    result = results / _digest(inputs)
+    result = cached_result(name, inputs)
+    results = result.parent
     if not result.is_dir():
         with _locked(name):
             if not result.is_dir():
@@ -60,11 +65,11 @@ def work_tree(name: str, inputs: Iterable[Path | str], create: Callable[[Path], 
     """
     tree = cache_folder(name) / "work"
     stamp = tree.with_suffix(".digest")
-    digest = _digest(inputs)
-    if not (tree.is_dir() and stamp.exists() and stamp.read_text() == digest):
+    wanted = digest(inputs)
+    if not (tree.is_dir() and stamp.exists() and stamp.read_text() == wanted):
         stamp.unlink(missing_ok=True)
         create(_emptied(tree))
-        stamp.write_text(digest)
+        stamp.write_text(wanted)
     return tree
 
 
@@ -89,15 +94,15 @@ def _emptied(folder: Path) -> Path:
     return folder
 
 
-def _digest(inputs: Iterable[Path | str]) -> str:
-    digest = hashlib.sha256()
+def digest(inputs: Iterable[Path | str]) -> str:
+    whole = hashlib.sha256()
     for item in inputs:
         if isinstance(item, str):
-            digest.update(hashlib.sha256(item.encode()).digest())
+            whole.update(hashlib.sha256(item.encode()).digest())
             continue
         for file in sorted(item.rglob("*")) if item.is_dir() else [item]:
             if not file.is_dir() and "__pycache__" not in file.parts:
                 with file.open("rb") as content:
-                    digest.update(os.fsencode(file.relative_to(item)))
-                    digest.update(hashlib.file_digest(content, "sha256").digest())
-    return digest.hexdigest()[:16]
+                    whole.update(os.fsencode(file.relative_to(item)))
+                    whole.update(hashlib.file_digest(content, "sha256").digest())
+    return whole.hexdigest()[:16]

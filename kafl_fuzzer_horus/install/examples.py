@@ -46,6 +46,9 @@ EXAMPLES: Mapping[str, Example] = {
     "fat": Example(
         "mounting and reading a FAT image, from user space", fat.images, user_space=True
     ),
+    "syscalls": Example(
+        "programs of system calls, and a device with a planted bug", user_space=True
+    ),
 }
 
 

@@ -19,16 +19,20 @@ from kafl_fuzzer_horus.install.cache import cached_build
 from kafl_fuzzer_horus.install.steps import run_step
 
 USER_SOURCES = AGENT / "user"
-USER_HEADERS = [*sorted(AGENT.glob("*.h")), USER_SOURCES / "horus_user.h"]
+USER_HEADERS = [*sorted(AGENT.glob("*.h")), *sorted(USER_SOURCES.glob("*.h"))]
 
 _FOLDERS = ("dev", "proc", "sys", "tmp", "horus", "horus/modules")
 
 
-def pack(program: Path | None, modules: Sequence[Path] = ()) -> bytes:
+def pack(
+    program: Path | None, modules: Sequence[Path] = (), libraries: Sequence[str] = ()
+) -> bytes:
     """An initramfs that loads `modules`, then runs `program`: a static one, or its C source."""
     files = {}
     if program:
-        files["horus/program"] = _compiled(program) if program.suffix == ".c" else _static(program)
+        files["horus/program"] = (
+            _compiled(program, libraries) if program.suffix == ".c" else _static(program)
+        )
     for order, (name, content) in enumerate(_in_load_order(modules)):
         files[f"horus/modules/{order:04}-{name}"] = content
     files["init"] = _init()
@@ -54,12 +58,13 @@ def _init() -> bytes:
     return (cached_build("init", [source, *USER_HEADERS], build) / "init").read_bytes()
 
 
-def _compiled(source: Path) -> bytes:
+def _compiled(source: Path, libraries: Sequence[str] = ()) -> bytes:
     _read(source)
     toolchain.require("a user-space harness", {toolchain.GUEST_GCC: toolchain.GUEST_GCC_PACKAGE})
     with tempfile.TemporaryDirectory() as folder:
         flags = ["-static", "-s", "-O2", "-Wall", "-Wextra", f"-I{USER_SOURCES}", "-o", "program"]
         command: list[str | Path] = [toolchain.GUEST_GCC, *flags, source.absolute()]
+        command += [f"-l{library}" for library in libraries]
         run_step(f"Compiling {source.name}", command, Path(folder))
         return Path(folder, "program").read_bytes()
 

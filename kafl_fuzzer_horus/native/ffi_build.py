@@ -10,6 +10,7 @@ _OURS = Path("kafl_fuzzer_horus/native")
 _CORE = Path("nyx-patches/core")
 _INLINE = {"filling.h", "random.h"}
 _HEADERS = ["horus_abi.h", "layout.h", "novelty.h", "batch.h", "executed.h"]
+_HEADERS += ["horus_stub.h", "horus_program.h"]
 _HEADERS += sorted(header.name for header in _OURS.glob("*.h") if header.name not in _INLINE)
 
 ffi = FFI()

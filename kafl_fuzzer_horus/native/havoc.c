@@ -15,6 +15,7 @@ struct mutant {
 	struct horus_bytes donor; /* the partner, or else the input itself */
 	uint8_t *data;
 	uint32_t size;
+	uint32_t max_size;
 };
 
 static uint32_t below(struct mutant *m, uint32_t limit)
@@ -33,7 +34,7 @@ static uint32_t block_size(struct mutant *m, uint32_t limit)
 
 static uint32_t room(const struct mutant *m)
 {
-	return m->havoc->max_size - m->size;
+	return m->max_size - m->size;
 }
 
 static uint8_t *open_gap(struct mutant *m, uint32_t offset, uint32_t size)
@@ -147,8 +148,8 @@ static void place(struct mutant *m, struct horus_bytes piece)
 
 	if (below(m, 3) == 0 && piece.size <= room(m))
 		open_gap(m, offset, piece.size);
-	piece.size = MIN(piece.size, m->havoc->max_size - offset);
-	memcpy(m->data + offset, piece.data, piece.size);
+	piece.size = MIN(piece.size, m->max_size - offset);
+	memmove(m->data + offset, piece.data, piece.size);
 	if (offset + piece.size > m->size)
 		m->size = offset + piece.size;
 }
@@ -171,7 +172,7 @@ static void place_token(struct mutant *m)
 /* The head stays, and the partner's tail follows from the same offset. */
 static void cross_over(struct mutant *m)
 {
-	uint32_t size = MIN(m->donor.size, m->havoc->max_size);
+	uint32_t size = MIN(m->donor.size, m->max_size);
 	uint32_t offset = below(m, MIN(m->size, size));
 
 	memcpy(m->data + offset, m->donor.data + offset, size - offset);
@@ -186,6 +187,20 @@ static void (*const mutations[])(struct mutant *m) = {
 	place_token,  place_token,  grow,	  cut_tail,
 };
 
+static void mutate(struct mutant *m)
+{
+	mutations[below(m, sizeof(mutations) / sizeof(*mutations))](m);
+}
+
+uint32_t horus_havoc_change(struct horus_havoc *havoc, uint8_t *data, uint32_t size,
+			    uint32_t max_size)
+{
+	struct mutant m = {havoc, {data, size}, data, size, max_size};
+
+	mutate(&m);
+	return m.size;
+}
+
 void horus_havoc_fill(struct horus_havoc *havoc, HorusBatch *batch, struct horus_bytes input,
 		      struct horus_bytes partner, uint32_t count)
 {
@@ -194,7 +209,7 @@ void horus_havoc_fill(struct horus_havoc *havoc, HorusBatch *batch, struct horus
 	batch->next = batch->count = 0;
 	while (horus_batch_has_room(batch, count, havoc->batch_bytes - used, havoc->max_size)) {
 		struct mutant m = {havoc, partner.size ? partner : input, batch->data + used,
-				   MIN(input.size, havoc->max_size)};
+				   MIN(input.size, havoc->max_size), havoc->max_size};
 
 		memcpy(m.data, input.data, m.size);
 		if (!m.size)
@@ -202,7 +217,7 @@ void horus_havoc_fill(struct horus_havoc *havoc, HorusBatch *batch, struct horus
 		if (partner.size && below(&m, 2))
 			cross_over(&m);
 		for (uint32_t left = 1 << below(&m, m.size < 64 ? 3 : 5); left; left--)
-			mutations[below(&m, sizeof(mutations) / sizeof(*mutations))](&m);
+			mutate(&m);
 		used = horus_batch_add(batch, used, m.size);
 	}
 }

@@ -22,4 +22,8 @@ struct horus_havoc {
 void horus_havoc_fill(struct horus_havoc *havoc, HorusBatch *batch, struct horus_bytes input,
 		      struct horus_bytes partner, uint32_t count);
 
+/* One mutation in place, of at least one byte and at most `max_size`. Returns the new size. */
+uint32_t horus_havoc_change(struct horus_havoc *havoc, uint8_t *data, uint32_t size,
+			    uint32_t max_size);
+
 #endif

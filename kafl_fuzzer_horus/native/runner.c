@@ -53,6 +53,15 @@ enum horus_event horus_resume(struct horus_runner *runner)
 	return event;
 }
 
+int horus_bounce(int socket, int count)
+{
+	for (char byte; count; count--) {
+		if (recv(socket, &byte, 1, 0) != 1 || send(socket, &byte, 1, MSG_NOSIGNAL) != 1)
+			return -1;
+	}
+	return 0;
+}
+
 bool horus_die_with(int parent)
 {
 	return !prctl(PR_SET_PDEATHSIG, SIGKILL) && getppid() == parent;

@@ -31,6 +31,9 @@ enum horus_event {
  */
 enum horus_event horus_resume(struct horus_runner *runner);
 
+/* Answers `count` bytes, one at a time, as a yardstick for that. Returns -1 if it cannot. */
+int horus_bounce(int socket, int count);
+
 /* Has the kernel kill this process when its parent ends. False if `parent` already has. */
 bool horus_die_with(int parent);
 

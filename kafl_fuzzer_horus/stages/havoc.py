@@ -5,6 +5,7 @@ from typing import Any
 
 from kafl_fuzzer_horus.native import ffi, lib
 from kafl_fuzzer_horus.stages.mutants import Mutants
+from kafl_fuzzer_horus.stubs.operations import Operations
 
 TOKENS_MAX = 1 << 16
 
@@ -42,6 +43,14 @@ class Havoc:
         batch = self._mutants.batch.native
         lib.horus_havoc_fill(self.native, batch, _c_bytes(data), _c_bytes(partner), count)
         self._mutants.run("afl_splice" if partner else "afl_havoc")
+
+    def run_programs(self, operations: Operations, data: bytes, count: int, partner: bytes) -> None:
+        """The same, with mutations of steps and their fields."""
+        inputs = _c_bytes(data), _c_bytes(partner)
+        lib.horus_program_fill(
+            self.native, self._mutants.batch.native, operations.native, *inputs, count
+        )
+        self._mutants.run("structured")
 
 
 def _c_bytes(data: bytes) -> tuple[Any, int]:

@@ -73,6 +73,10 @@ def shrink_finding(
         if same_on(runner)(guess):
             yield guess
             return
+    if operations := runner.operations:
+        for place in reversed(range(operations.step_count(data))):
+            if same_on(runner)(candidate := operations.without(data, place)):
+                yield (data := candidate)
     yield from shrink(data, same_on(runner))
 
 

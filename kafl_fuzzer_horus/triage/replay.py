@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.stages.executor import Executor, Outcome
+from kafl_fuzzer_horus.stubs.operations import Operations
 from kafl_fuzzer_horus.text import printable
 from kafl_fuzzer_horus.triage.ignored import IgnoredTitles
 from kafl_fuzzer_horus.triage.report import title
@@ -51,6 +52,7 @@ class Replayer:
         self.vm = vm
         self._collect: Callable[[Outcome], object] = id
         self.executor = Executor(vm, self)
+        self.operations = Operations.of(vm)
 
     def run(self, data: bytes) -> Verdict:
         outcomes: list[Outcome] = []

@@ -2,6 +2,8 @@
 
 import mmap
 import os
+import weakref
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -35,9 +37,14 @@ class GuestMemory:
 
     def __init__(self, fd: int, layout: Any) -> None:
         """`fd` is the VM's horus_ram file, and `layout` points to its HorusLayout."""
-        self._fd = fd
+        self._fd = os.dup(fd)
+        weakref.finalize(self, os.close, self._fd)
+        self._layout = layout
+        # Called before a run or a write changes what views show.
+        self.before_change: list[Callable[[], None]] = []
         self._ram = memoryview(mmap.mmap(fd, 0))
         self.chunks = tuple(_chunk(layout, each) for each in layout.chunks[0 : layout.chunk_count])
+        self._indices = {chunk[:2]: index for index, chunk in enumerate(self.chunks)}
         self._shared = _merged([area for chunk in self.chunks for area in chunk.areas])
 
     def chunk(self, kind: RegionKind, region_id: int | None = None) -> VirtualChunk:
@@ -47,6 +54,15 @@ class GuestMemory:
             which = "" if region_id is None else f" with id {region_id}"
             raise HorusError(f"the guest registered no {kind.name.lower()} region{which}")
         return min(found)
+
+    def expire_views(self) -> None:
+        for expire in self.before_change:
+            expire()
+
+    def note_written(self, stub: VirtualChunk, length: int) -> None:
+        """The next run is to see these first bytes of a stub, and the snapshot's after them."""
+        index = self._indices[stub.kind, stub.id]
+        self._layout.written[index] = max(self._layout.written[index], length)
 
     def view(self, physical: int, length: int) -> memoryview:
         if not any(

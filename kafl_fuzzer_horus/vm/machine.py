@@ -13,6 +13,7 @@ from kafl_fuzzer_horus.vm.batch import Batch
 from kafl_fuzzer_horus.vm.config import PAYLOAD_HEADER_BYTES, VmConfig
 from kafl_fuzzer_horus.vm.coverage import RunCoverage, SeenMap
 from kafl_fuzzer_horus.vm.files import Snapshot, VmFiles
+from kafl_fuzzer_horus.vm.guest_memory import GuestMemory
 from kafl_fuzzer_horus.vm.output import GuestOutput, Listener
 from kafl_fuzzer_horus.vm.process import QemuProcess
 from kafl_fuzzer_horus.vm.transport import HorusTransport, TextTransport, Transport
@@ -59,6 +60,7 @@ class Vm:
         self._workdir = workdir
         self._listener = listener or Listener()
         self._process: QemuProcess | None = None
+        self._memory: GuestMemory | None = None
         self.files = files = VmFiles(config, worker_id, self._snapshot)
         self.batch = Batch(files)
         self.seen = SeenMap(files.seen.map)
@@ -92,6 +94,8 @@ class Vm:
     def start(self) -> None:
         """Boot the guest up to its first input, or load the snapshot if there is one."""
         self.close()
+        if self._memory:
+            self._memory.expire_views()
         load = self._snapshot.is_taken
         self._process = QemuProcess(self.config, self.files, self._worker_id, load, self._workdir)
         runner = self._runner
@@ -112,11 +116,11 @@ class Vm:
             self._snapshot.mark_taken()
         files = self.files
         payload = files.payload.map if self.config.qemu_nyx else None
-        self.transport = (
-            HorusTransport(files.ram, files.layout, payload)
-            if self.config.horus
-            else TextTransport(files)
-        )
+        if not self.config.horus:
+            self.transport = TextTransport(files)
+        elif not self._memory:  # A new VM has the same layout, in the same files.
+            self.transport = HorusTransport(files.ram, files.layout, payload)
+            self._memory = self.transport.memory
         runner.payload = ffi.cast("struct nyx_payload *", ffi.from_buffer(self.transport.payload))
 
     def close(self) -> None:
@@ -221,6 +225,8 @@ class Vm:
             self._configured = wanted
 
     def _resume(self, traced: bool) -> Result:
+        if self._memory:
+            self._memory.expire_views()
         self._configure(traced)
         self._aux.text_length = 0  # QEMU-Nyx leaves its last text there
         self.output.start_run()

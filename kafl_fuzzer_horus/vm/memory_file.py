@@ -30,8 +30,7 @@ class MemoryFile:
         return mmap.mmap(self.fd, 0)
 
     def pointer(self, c_type: str) -> Any:
-        """A C pointer to the content, valid while this object lives."""
-        return ffi.cast(f"{c_type} *", ffi.from_buffer(self.map))
+        return ffi.from_buffer(f"{c_type} *", self.map)
 
     def tail(self, limit: int) -> bytes:
         return os.pread(self.fd, limit, max(self.size - limit, 0))

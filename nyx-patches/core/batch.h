@@ -21,6 +21,13 @@ typedef struct HorusBatchInput {
     uint64_t path; /* once run; 0 after a crash or a timeout */
 } HorusBatchInput;
 
+/* Totals, by the host's clock. */
+typedef struct HorusBatchTimes {
+    uint64_t restore_ns; /* with the input's delivery */
+    uint64_t run_ns;
+    uint64_t novelty_ns;
+} HorusBatchTimes;
+
 typedef struct HorusBatch {
     /* Set by the worker. At 0 the VM runs what is in the payload buffer. */
     uint32_t active;
@@ -28,11 +35,14 @@ typedef struct HorusBatch {
     uint32_t next;
     /* Input `next` - 1 gave new coverage or did not end normally. */
     uint32_t noteworthy;
+    /* Set by the worker, for a VM that takes batches to add to `times`. */
+    uint64_t is_timed;
+    HorusBatchTimes times;
     HorusBatchInput inputs[HORUS_BATCH_INPUTS_MAX];
     uint8_t data[];
 } HorusBatch;
 
-_Static_assert(sizeof(HorusBatch) == 16 + 16 * HORUS_BATCH_INPUTS_MAX,
+_Static_assert(sizeof(HorusBatch) == 48 + 16 * HORUS_BATCH_INPUTS_MAX,
                "shared with the worker");
 
 /* Writes the next input into a payload buffer. */

@@ -32,10 +32,12 @@ typedef struct HorusLayout {
     uint32_t area_count;
     VirtualChunk chunks[HORUS_CHUNKS_MAX];
     ContiguousArea areas[HORUS_AREAS_MAX];
+    /* By chunk: the bytes of a stub that the worker wrote for the next run. */
+    uint32_t written[HORUS_CHUNKS_MAX];
 } HorusLayout;
 
 _Static_assert(sizeof(HorusLayout) ==
-                   40 + 32 * HORUS_CHUNKS_MAX + 16 * HORUS_AREAS_MAX,
+                   40 + 36 * HORUS_CHUNKS_MAX + 16 * HORUS_AREAS_MAX,
                "shared with the worker");
 
 /*
@@ -43,5 +45,11 @@ _Static_assert(sizeof(HorusLayout) ==
  * by side. Returns NULL, with errno set, on failure. munmap() undoes it.
  */
 uint8_t *horus_map_areas(int fd, const ContiguousArea *areas, uint32_t count);
+
+/*
+ * Turns such a view into private memory, and keeps its first `kept` bytes.
+ * Returns -1, with errno set, on failure.
+ */
+int horus_detach_view(uint8_t *view, uint64_t length, uint64_t kept);
 
 #endif

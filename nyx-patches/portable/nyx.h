@@ -14,6 +14,7 @@
 #include "hooks.h"
 #include "nyx_aux.h"
 #include "registration.h"
+#include "stubs.h"
 
 /* Spare compile flags, so that each translation of a block stays cached. */
 #define CF_NYX_EDGES 0x00080000
@@ -147,6 +148,7 @@ typedef struct NyxRun {
     int64_t started_ns;
     int64_t deadline_ns;
     uint64_t serial;
+    int64_t lap_ns; /* by the host's clock */
     /* The watchdog's: the run that it saw last, and when it first saw it. */
     QEMUTimer *watchdog;
     uint64_t watched_serial;
@@ -169,6 +171,7 @@ typedef struct NyxState {
     int snapshot_dir;
     NyxHost host;
     NyxInput input;
+    HorusStubs stubs;
     NyxTrace trace;
     NyxRun run;
     NyxFiles files;
@@ -237,7 +240,8 @@ void nyx_ram_push(NyxState *s);
 void nyx_ram_pop(NyxState *s);
 void nyx_ram_restore(NyxState *s);
 void nyx_ram_keep_page(NyxState *s, uint64_t physical);
-void nyx_ram_payload_page(NyxState *s, uint64_t physical, uint32_t page);
+/* Restores leave it to nyx_input_scrub_page(), with this number. */
+void nyx_ram_input_page(NyxState *s, uint64_t physical, uint32_t page);
 void *nyx_ram_host_pointer(uint64_t physical);
 void nyx_ram_drop_code(uint64_t physical, uint64_t length);
 

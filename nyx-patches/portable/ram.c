@@ -22,7 +22,7 @@
 enum {
     ROLE_RESTORED,
     ROLE_KEPT,
-    ROLE_PAYLOAD /* + the page's place in it */
+    ROLE_INPUT /* + its number: the worker writes the payload and stubs */
 };
 
 typedef struct NyxRam {
@@ -122,7 +122,7 @@ void nyx_code_translated(uint64_t address)
     NyxRam *ram = tracked_ram();
     uint64_t page = address >> TARGET_PAGE_BITS;
 
-    if (ram && page < ram->page_count && ram->roles[page] >= ROLE_PAYLOAD) {
+    if (ram && page < ram->page_count && ram->roles[page] >= ROLE_INPUT) {
         nyx_device->input.was_executed = true;
     }
 }
@@ -164,10 +164,10 @@ void nyx_ram_keep_page(NyxState *s, uint64_t physical)
     s->ram->roles[nyx_ram_address(physical) >> TARGET_PAGE_BITS] = ROLE_KEPT;
 }
 
-void nyx_ram_payload_page(NyxState *s, uint64_t physical, uint32_t page)
+void nyx_ram_input_page(NyxState *s, uint64_t physical, uint32_t page)
 {
     s->ram->roles[nyx_ram_address(physical) >> TARGET_PAGE_BITS] =
-        ROLE_PAYLOAD + page;
+        ROLE_INPUT + page;
 }
 
 static bool worth_saving(const NyxRam *ram, const RAMBlock *block, uint64_t at)
@@ -282,8 +282,8 @@ static bool restore_page(NyxState *s, uint64_t page)
     uint8_t *now = host_pointer(ram, address);
     DirtyMemoryBlocks *no_code = ram_list.dirty_memory[DIRTY_MEMORY_CODE];
 
-    if (ram->roles[page] >= ROLE_PAYLOAD) {
-        nyx_input_scrub_page(s, ram->roles[page] - ROLE_PAYLOAD);
+    if (ram->roles[page] >= ROLE_INPUT) {
+        nyx_input_scrub_page(s, ram->roles[page] - ROLE_INPUT);
     }
     if (ram->roles[page] != ROLE_RESTORED ||
         !memcmp(now, saved, TARGET_PAGE_SIZE)) {

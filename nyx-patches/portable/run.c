@@ -23,6 +23,28 @@ static bool runs_batch(const NyxState *s)
     return s->host.batch && s->host.batch->active;
 }
 
+/* Adds the time since the last call to that field of HorusBatchTimes. */
+#define LAP(s, field)                                                          \
+    do {                                                                       \
+        if ((s)->host.batch && (s)->host.batch->is_timed) {                    \
+            (s)->host.batch->times.field += lap(s);                            \
+        }                                                                      \
+    } while (0)
+
+static int64_t lap(NyxState *s)
+{
+    int64_t before = s->run.lap_ns;
+
+    s->run.lap_ns = get_clock();
+    return s->run.lap_ns - before;
+}
+
+static void take_turns(NyxState *s, enum nyx_result result)
+{
+    nyx_host_turn(s, result);
+    lap(s);
+}
+
 /* The restore comes this late, so that the worker can read the run's RAM. */
 static void start_run(NyxState *s)
 {
@@ -46,6 +68,7 @@ static void start_run(NyxState *s)
     if (run->agent.acquires_at_start && !run->agent.has_input) {
         nyx_trace_acquire(s);
     }
+    LAP(s, restore_ns);
 }
 
 static void await_first_input(NyxState *s)
@@ -57,7 +80,7 @@ static void await_first_input(NyxState *s)
     aux->cap_coverage_bitmap_size = s->setup->agent.coverage_bitmap_size;
     aux->state = NYX_STATE_FUZZING;
     s->run.has_snapshot = true;
-    nyx_host_turn(s, NYX_RESULT_SUCCESS);
+    take_turns(s, NYX_RESULT_SUCCESS);
     start_run(s);
 }
 
@@ -73,6 +96,7 @@ void nyx_run_end(NyxState *s, enum nyx_result result)
     NyxRun *run = &s->run;
     int64_t microseconds = DIV_ROUND_UP(
         qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL) - run->started_ns, SCALE_US);
+    bool goes_on;
 
     run->active = false;
     run->must_restore = restores_after(s, result);
@@ -80,11 +104,14 @@ void nyx_run_end(NyxState *s, enum nyx_result result)
     aux->runtime_sec = microseconds / G_USEC_PER_SEC;
     aux->runtime_usec = microseconds % G_USEC_PER_SEC;
     aux->reloaded |= run->must_restore;
-    if (!runs_batch(s) ||
-        !horus_batch_settle(s->host.batch, result, &s->trace.coverage,
-                            s->host.seen)) {
+    LAP(s, run_ns);
+    goes_on =
+        runs_batch(s) && horus_batch_settle(s->host.batch, result,
+                                            &s->trace.coverage, s->host.seen);
+    LAP(s, novelty_ns);
+    if (!goes_on) {
         nyx_trace_publish(s);
-        nyx_host_turn(s, result);
+        take_turns(s, result);
     }
     start_run(s);
 }

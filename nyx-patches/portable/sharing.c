@@ -9,6 +9,9 @@
 #include "shared_ram.h"
 
 #define NYX_PAYLOAD_FILL 0xab
+/* Input pages are numbered by region: the payload's, then each stub's. */
+#define PAGES_PER_REGION (HORUS_REGION_BYTES_MAX / HORUS_PAGE_SIZE)
+#define NOT_AN_INPUT UINT32_MAX
 
 static const VirtualChunk *registered(NyxState *s, uint32_t kind)
 {
@@ -53,15 +56,15 @@ static void back_with_file(NyxState *s, const ContiguousArea *area, int fd,
 }
 
 static void exempt_from_restore(NyxState *s, const HorusLayout *layout,
-                                const VirtualChunk *chunk)
+                                const VirtualChunk *chunk, uint32_t input)
 {
     const ContiguousArea *areas = &layout->areas[chunk->first_area];
-    uint32_t page = 0;
+    uint32_t page = input * PAGES_PER_REGION;
 
     for (uint32_t i = 0; i < chunk->area_count; i++) {
         for (uint64_t at = 0; at < areas[i].length; at += HORUS_PAGE_SIZE) {
-            if (chunk == s->input.chunk) {
-                nyx_ram_payload_page(s, areas[i].physical + at, page++);
+            if (input != NOT_AN_INPUT) {
+                nyx_ram_input_page(s, areas[i].physical + at, page++);
             } else {
                 nyx_ram_keep_page(s, areas[i].physical + at);
             }
@@ -107,7 +110,8 @@ static void map_nyx_buffer(NyxState *s, const VirtualChunk *chunk)
         };
         memset(s->input.payload, NYX_PAYLOAD_FILL, offset);
     }
-    exempt_from_restore(s, layout, chunk);
+    exempt_from_restore(s, layout, chunk,
+                        chunk == s->input.chunk ? 0 : NOT_AN_INPUT);
 }
 
 /* Horus: one sparse file for all regions, at their physical addresses. */
@@ -131,8 +135,14 @@ static void map_horus_regions(NyxState *s)
     }
     s->input = (NyxInput){
         .layout = layout, .chunk = payload, .payload = region_view(s, payload)};
-    exempt_from_restore(s, layout, payload);
+    exempt_from_restore(s, layout, payload, 0);
     *s->host.layout = *layout;
+    if (!horus_stubs_open(&s->stubs, layout, s->host.layout, s->host.ram_fd)) {
+        nyx_abort(s, "cannot share the stubs: %s", strerror(errno));
+    }
+    for (uint32_t i = 0; i < s->stubs.count; i++) {
+        exempt_from_restore(s, layout, s->stubs.stubs[i].chunk, 1 + i);
+    }
     s->trace.buffer = region_view(s, comparisons);
     s->trace.buffer_size = comparisons->region.length;
 }
@@ -157,14 +167,12 @@ void nyx_sharing_map(NyxState *s)
 }
 
 /* The worker's write went past QEMU, which may hold code made from the page. */
-static void drop_translated_input(NyxState *s, uint64_t length)
+static void drop_code(const HorusLayout *layout, const VirtualChunk *chunk)
 {
-    const ContiguousArea *area =
-        &s->input.layout->areas[s->input.chunk->first_area];
+    const ContiguousArea *areas = &layout->areas[chunk->first_area];
 
-    for (uint64_t step; length; length -= step, area++) {
-        step = MIN(length, area->length);
-        nyx_ram_drop_code(area->physical, step);
+    for (uint32_t i = 0; i < chunk->area_count; i++) {
+        nyx_ram_drop_code(areas[i].physical, areas[i].length);
     }
 }
 
@@ -179,18 +187,26 @@ void nyx_input_ready(NyxState *s)
         memset((uint8_t *)input->payload + used, 0, input->used - used);
     }
     if (s->input.was_executed) {
-        drop_translated_input(s, input->chunk->region.length);
+        drop_code(input->layout, input->chunk);
+        for (uint32_t i = 0; i < s->stubs.count; i++) {
+            drop_code(input->layout, s->stubs.stubs[i].chunk);
+        }
         s->input.was_executed = false;
     }
     input->used = used;
+    horus_stubs_take_writes(&s->stubs);
 }
 
 void nyx_input_scrub_page(NyxState *s, uint32_t page)
 {
-    size_t end = (page + 1) * (size_t)HORUS_PAGE_SIZE;
-    size_t start = MAX(end - HORUS_PAGE_SIZE, s->input.used);
+    uint32_t input = page / PAGES_PER_REGION;
+    size_t start = page % PAGES_PER_REGION * (size_t)HORUS_PAGE_SIZE;
+    size_t end = start + HORUS_PAGE_SIZE;
 
-    if (start < end) {
+    if (input) {
+        horus_stub_undo(&s->stubs.stubs[input - 1], start, end);
+    } else if (s->input.used < end) {
+        start = MAX(start, s->input.used);
         memset((uint8_t *)s->input.payload + start, 0, end - start);
     }
 }

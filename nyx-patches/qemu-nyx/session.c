@@ -96,12 +96,13 @@ bool horus_session_load(HorusSession *session, const char *path)
            fail(session, "the snapshot was not taken with --horus", NULL);
 }
 
-/* A restore precedes the worker's turn, so it must leave the records alone. */
+/* A restore precedes the worker's turn, so it must leave these alone. */
 static bool share_chunk(const HorusLayout *layout, const VirtualChunk *chunk,
                         const HorusGuest *guest, int fd, HorusKeepPage *keep)
 {
     const ContiguousArea *areas = &layout->areas[chunk->first_area];
     bool is_log = chunk == horus_first_chunk(layout, HORUS_REGION_COMPARISONS);
+    bool is_stub = chunk->region.kind == HORUS_REGION_STUB;
 
     for (uint32_t i = 0; i < chunk->area_count; i++) {
         bool is_ram = false;
@@ -113,7 +114,7 @@ static bool share_chunk(const HorusLayout *layout, const VirtualChunk *chunk,
                                              areas[i].physical, !is_log)) {
             return false;
         }
-        for (uint64_t at = 0; is_log && at < areas[i].length;
+        for (uint64_t at = 0; (is_log || is_stub) && at < areas[i].length;
              at += HORUS_PAGE_SIZE) {
             keep(areas[i].physical + at);
         }
@@ -140,7 +141,7 @@ static void *map_file(int fd, uint64_t size)
     return horus_map_areas(fd, &(ContiguousArea){0, size}, 1);
 }
 
-static bool open_log(HorusSession *session, int ram_fd, int layout_fd)
+static bool publish(HorusSession *session, int ram_fd, int layout_fd)
 {
     const HorusLayout *regions = &session->regions;
     const VirtualChunk *chunk =
@@ -160,7 +161,8 @@ static bool open_log(HorusSession *session, int ram_fd, int layout_fd)
     if (session->log && chunk->region.id == HORUS_CMP_FROM_GUEST) {
         horus_cmp_log_from_guest(session->log);
     }
-    return session->log;
+    return session->log &&
+           horus_stubs_open(&session->stubs, regions, published, ram_fd);
 }
 
 bool horus_session_share(HorusSession *session, const HorusGuest *guest,
@@ -173,7 +175,7 @@ bool horus_session_share(HorusSession *session, const HorusGuest *guest,
     session->payload = map_file(files->payload_fd, files->payload_size);
     shared = ram_fd >= 0 && layout_fd >= 0 && session->payload &&
              share_ram(&session->regions, guest, ram_fd, keep) &&
-             open_log(session, ram_fd, layout_fd);
+             publish(session, ram_fd, layout_fd);
     if (!shared) {
         fail(session, "cannot share guest RAM", strerror(errno));
     }
@@ -197,6 +199,12 @@ static void clear_past_input(HorusSession *session)
 void horus_session_begin_run(HorusSession *session, bool traced)
 {
     clear_past_input(session);
+    horus_stubs_take_writes(&session->stubs);
+    for (uint32_t i = 0; i < session->stubs.count; i++) {
+        const HorusStub *stub = &session->stubs.stubs[i];
+
+        horus_stub_undo(stub, 0, stub->chunk->region.length);
+    }
     horus_cmp_log_erase(session->log);
     session->tracing = traced;
     if (traced) {

@@ -5,6 +5,7 @@
 
 #include "cmp_log.h"
 #include "registration.h"
+#include "stubs.h"
 
 /* Takes a guest-physical page out of every restore. */
 typedef void HorusKeepPage(uint64_t physical);
@@ -17,6 +18,7 @@ typedef struct HorusSession {
 
     /* From horus_session_share() on. */
     HorusCmpLog *log;
+    HorusStubs stubs;
     uint8_t *payload;
     uint32_t payload_size;
     bool tracing;

@@ -14,6 +14,7 @@ TOUCHED = [
     "kernel/panic.o",
     "lib/debug_locks.o",
     "lib/dump_stack.o",
+    "lib/stackdepot.o",
     "lib/ubsan.o",
     "mm/kasan/common.o",
     "mm/kasan/report.o",

@@ -1,4 +1,4 @@
-"""Each file in reports/ is a kernel's log, under a line with its title. A new case is a new file."""
+"""Each file in reports/ is a kernel's log under a line with its title. A new case is a new file."""
 
 import re
 from pathlib import Path

@@ -128,8 +128,10 @@ static void sharing(void)
 	ram[STUB + 1] = 2;
 	read_file("ram", STUB, bytes, 2);
 	assert(bytes[0] == 1 && bytes[1] == 2 && !ram[LOG + PAGE]);
-	assert(kept_pages == 7ull << LOG / PAGE);
+	assert(kept_pages == (7ull << LOG / PAGE | 1ull << STUB / PAGE));
 	assert(booted.payload_cr3 == 0x5000);
+	horus_session_begin_run(&loaded, false);
+	assert(ram[STUB] == 1 && ram[STUB + 1] == 0);
 	assert(request(&loaded, HORUS_REGION_STUB, 8, STUB + PAGE, PAGE) == HORUS_OUT_OF_ORDER);
 }
 

@@ -8,7 +8,7 @@ import pytest
 from kafl_fuzzer_horus.install import SOURCES
 
 FLAGS = "-O1 -Wall -Wextra -Werror -D_GNU_SOURCE -fsanitize=address,undefined"
-CORE = ("cmp_log", "layout", "paging", "registration", "shared_ram")
+CORE = ("cmp_log", "layout", "paging", "registration", "shared_ram", "stubs")
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,70 @@
+"""What the workers have done since this invocation began, wherever they run."""
+
+import time
+from collections import defaultdict
+
+from kafl_fuzzer_horus.campaign.records import Counters, Heartbeat, Lost, Started
+from kafl_fuzzer_horus.campaign.status import WorkerStatus
+
+_RATE_SECONDS = 1.0
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.execs = 0
+        self._last: dict[int, Heartbeat] = {}
+        # By worker number: the counts of processes that are gone.
+        self._retired: dict[int, Counters] = defaultdict(Counters)
+        self._rates: dict[int, int] = {}
+        self._rated: tuple[float, dict[int, int]] = time.monotonic(), {}
+        self._first_run: float | None = None
+        self._stopped: float | None = None
+
+    @property
+    def has_started(self) -> bool:
+        return self._first_run is not None
+
+    @property
+    def seconds(self) -> float:
+        """Since the first execution."""
+        if self._first_run is None:
+            return 0
+        return max((self._stopped or time.monotonic()) - self._first_run, 0)
+
+    @property
+    def counters(self) -> Counters:
+        return Counters.total([*self._retired.values(), *(b.counters for b in self._last.values())])
+
+    def note(self, worker: int, report: Started | Heartbeat | Lost) -> None:
+        earlier = self._last.get(worker, Heartbeat.idle("boot")).counters
+        match report:
+            case Started():
+                self._first_run = self._first_run or report.time
+            case Heartbeat():
+                self.execs += report.counters.execs - earlier.execs
+                self._last[worker] = report
+            case Lost():
+                self._retired[worker] += earlier + Counters(restarts=1)
+                self._last[worker] = Heartbeat.idle("lost")
+
+    def stop(self) -> None:
+        self._stopped = time.monotonic()
+
+    def statuses(self) -> list[WorkerStatus]:
+        execs = {
+            number: self._retired[number].execs + beat.counters.execs
+            for number, beat in self._last.items()
+        }
+        now, (then, earlier) = time.monotonic(), self._rated
+        if now - then >= _RATE_SECONDS:
+            self._rates = {
+                number: round((total - earlier.get(number, 0)) / (now - then))
+                for number, total in execs.items()
+            }
+            self._rated = now, execs
+        waiting = Heartbeat.idle("waiting")
+        beats = (self._last.get(number, waiting) for number in range(max(execs, default=-1) + 1))
+        return [
+            WorkerStatus(execs.get(number, 0), self._rates.get(number, 0), beat.stage, beat.entry)
+            for number, beat in enumerate(beats)
+        ]

@@ -1,0 +1,62 @@
+"""`kafl bench speed`."""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import Any
+
+from kafl_fuzzer_horus.bench.campaigns import HORUS, KAFL, KAFL_FLAGS
+from kafl_fuzzer_horus.bench.loadvm import loadvm_rate
+from kafl_fuzzer_horus.bench.speed import Costs, campaign_rate, inputs_of, profile, round_trip
+from kafl_fuzzer_horus.bench.workloads import SPEED_WORKLOADS, Workload, chosen, prepare_workload
+from kafl_fuzzer_horus.cli.tables import print_json, print_table, progress
+
+_CAMPAIGNS = {"1 worker": [HORUS], "2 workers": [HORUS, "-p2"]}
+
+
+def run(args: argparse.Namespace, folder: Path) -> None:
+    rows: list[dict[str, Any]] = []
+    for name in chosen(args.example, SPEED_WORKLOADS):
+        workload = prepare_workload(name, folder)
+        if args.memory:
+            workload = workload._replace(vm=replace(workload.vm, memory_mb=args.memory))
+        progress(f"Measuring {name}")
+        rows += _measure(workload, args, folder)
+    yardstick = round_trip()
+    if args.json:
+        print_json({"rows": rows, "round_trip": yardstick})
+        return
+    print_table(
+        ("workload", "bytes", *rows[0]["execs_per_sec"], *(part.name for part in fields(Costs))),
+        (
+            (
+                *(row["workload"], f"{row['bytes']:,}"),
+                *(f"{rate:,.0f}" for rate in row["execs_per_sec"].values()),
+                *(f"{1e6 * seconds:.2f}" for seconds in row["seconds"].values()),
+            )
+            for row in rows
+        ),
+    )
+    print(f"Executions/s of campaigns of {args.time:g} s; then us for each execution of havoc.")
+    print(f"A byte's round trip between two processes on one core: {1e6 * yardstick:.2f} us")
+
+
+def _measure(
+    workload: Workload, args: argparse.Namespace, folder: Path
+) -> Iterator[dict[str, Any]]:
+    campaigns = _CAMPAIGNS | ({KAFL: KAFL_FLAGS} if args.engine == "upstream" else {})
+    loadvm = {"loadvm alone": loadvm_rate(workload, args.time, folder)} if args.loadvm else {}
+    costs = profile(workload)
+    for size, data in inputs_of(workload).items():
+        rates = {
+            label: campaign_rate(workload, data, flags, args.time, folder)
+            for label, flags in campaigns.items()
+        }
+        yield {
+            "workload": workload.name,
+            "input": size,
+            "bytes": len(data),
+            "execs_per_sec": {**rates, **loadvm},
+            "seconds": asdict(costs[size]),
+        }

@@ -1,0 +1,1 @@
+"""Campaigns across machines, on Ray. A local campaign never imports this."""

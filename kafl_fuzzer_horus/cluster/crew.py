@@ -1,0 +1,104 @@
+"""A campaign's workers on a Ray cluster.
+
+Each worker is a reservation of one CPU. Ray places it, moves it when its node goes, and holds it
+until a node has room. Each node that has any gets one actor, which runs them.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import ray
+from ray.util import placement_group, placement_group_table
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from kafl_fuzzer_horus.campaign.corpus import Corpus
+from kafl_fuzzer_horus.campaign.log import Log
+from kafl_fuzzer_horus.campaign.records import Report, Roster, Shared
+from kafl_fuzzer_horus.campaign.settings import Settings
+from kafl_fuzzer_horus.cluster.link import Campaign, Link
+from kafl_fuzzer_horus.cluster.node import Node
+from kafl_fuzzer_horus.cluster.parcels import parcels_of
+
+_PLACEMENT_SECONDS = 2
+_FIRST_PLACEMENT_SECONDS = 0.1
+_STOP_SECONDS = 5
+
+
+class ClusterCrew:
+    def __init__(
+        self, tell: Callable[[str], None], settings: Settings, corpus: Corpus, shared: Log[Shared]
+    ) -> None:
+        # Seeds travel in the corpus, and only the manager can count everybody's executions.
+        remote = replace(settings, workdir=None, seeds=(), abort_execs=None)
+        self._campaign = Campaign(remote, corpus, shared, parcels_of(settings.vm))
+        self._tell = tell
+        self._reservations = [placement_group([{"CPU": 1}]) for _ in range(settings.workers)]
+        self._links: dict[str, Link] = {}
+        self._leaving: list[Link] = []
+        self._roster: Roster | None = None
+        self._summary = ""
+        self._began = self._due = time.monotonic()
+
+    def reports(self) -> Iterator[tuple[int, Report]]:
+        if self._roster:
+            yield 0, self._roster
+        leaving, self._leaving, self._roster = self._leaving, [], None
+        for link in [*leaving, *self._links.values()]:
+            yield from link.reports()
+
+    def tend(self) -> None:
+        if (now := time.monotonic()) >= self._due:
+            is_early = now < self._began + _PLACEMENT_SECONDS
+            self._due = now + (_FIRST_PLACEMENT_SECONDS if is_early else _PLACEMENT_SECONDS)
+            self._follow(self.placement(), is_early)
+        if not (self._roster or self._leaving):
+            for link in self._links.values():
+                link.tend()
+        offsets = [link.offset for link in self._links.values() if link.offset is not None]
+        shared = self._campaign.shared
+        shared.release(min(offsets, default=shared.size))
+
+    def stop(self) -> None:
+        deadline = time.monotonic() + _STOP_SECONDS
+        for link in self._links.values():
+            link.ask_to_stop(deadline)
+        for link in self._links.values():
+            link.finish(deadline + _STOP_SECONDS)
+            ray.kill(link.actor)
+
+    def placement(self) -> dict[str, list[int]]:
+        """The workers on each node."""
+        table, nodes = placement_group_table(), defaultdict(list)
+        for worker, reservation in enumerate(self._reservations):
+            entry = table.get(reservation.id.hex(), {})
+            if entry.get("state") == "CREATED":
+                nodes[entry["bundles_to_node_id"][0]].append(worker)
+        return nodes
+
+    def start_actor(self, node: str) -> Any:
+        there = NodeAffinitySchedulingStrategy(node, soft=False)
+        options = {"num_cpus": 0, "max_restarts": -1, "scheduling_strategy": there}
+        return ray.remote(Node).options(**options).remote()
+
+    def _follow(self, placement: dict[str, list[int]], is_early: bool) -> None:
+        for node in self._links.keys() - placement.keys():
+            link = self._links.pop(node)
+            link.lose()
+            ray.kill(link.actor)
+            self._leaving.append(link)
+        for node, workers in placement.items():
+            if node not in self._links:
+                self._links[node] = Link(node[:8], self.start_actor(node), self._campaign)
+            self._links[node].workers = workers
+        placed = sorted(worker for workers in placement.values() for worker in workers)
+        if placed and placed != self._campaign.corpus.roster:
+            self._roster = Roster(placed)
+        waiting = len(self._reservations) - len(placed)
+        summary = f"Ray: nodes: {len(placement)}, workers: {len(placed)}"
+        summary += f", waiting for a CPU: {waiting}" * bool(waiting)
+        if summary != self._summary and not (is_early and waiting):
+            self._summary = summary
+            self._tell(summary)

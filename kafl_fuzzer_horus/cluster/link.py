@@ -1,0 +1,129 @@
+"""The manager's end of the conversation with one node. Until the end, it never waits."""
+
+import pickle
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray.exceptions import RayError, RayTaskError
+
+from kafl_fuzzer_horus.campaign.corpus import Corpus
+from kafl_fuzzer_horus.campaign.log import Log
+from kafl_fuzzer_horus.campaign.records import Failed, Lost, Report, Shared, Started
+from kafl_fuzzer_horus.campaign.settings import Settings
+from kafl_fuzzer_horus.cluster.node import release
+from kafl_fuzzer_horus.cluster.parcels import Parcel, pack
+from kafl_fuzzer_horus.text import one_line
+
+_EXCHANGE_SECONDS = 0.2
+_RETRY_SECONDS = 1
+_LOSSES_MAX = 10  # in a row, with no exchange between them
+
+
+@dataclass
+class Campaign:
+    """What each node is sent."""
+
+    settings: Settings
+    corpus: Corpus
+    shared: Log[Shared]
+    parcels: dict[Parcel, Path]
+    release: str = field(default_factory=release)
+    _archives: dict[Parcel, object] = field(default_factory=dict)
+
+    def archive(self, parcel: Parcel) -> object:
+        if parcel not in self._archives:
+            self._archives[parcel] = ray.put(pack(self.parcels[parcel]))
+        return self._archives[parcel]
+
+
+class Link:
+    def __init__(self, name: str, actor: Any, campaign: Campaign) -> None:
+        self.actor = actor
+        self.workers: list[int] = []
+        self.offset: int | None = None  # in the shared log, while the node takes part
+        self._name = name
+        self._campaign = campaign
+        self._inbox: list[tuple[int, Report]] = []
+        # The one call that is under way, and what to do with its answer.
+        self._call: tuple[Future[Any], Callable[[Any], None]] | None = None
+        self._due = 0.0
+        self._losses = 0
+
+    def reports(self) -> Iterator[tuple[int, Report]]:
+        self._take_answer()
+        reports, self._inbox = self._inbox, []
+        for worker, report in reports:
+            # Another machine's clock means nothing here.
+            yield worker, Started(time.monotonic()) if isinstance(report, Started) else report
+
+    def tend(self) -> None:
+        if self._call or time.monotonic() < self._due:
+            return
+        if self.offset is None:
+            wanted = list(self._campaign.parcels)
+            self._ask(self.actor.lacking.remote(wanted, self._campaign.release), self._join)
+        else:
+            self._exchange(last=False)
+
+    def ask_to_stop(self, deadline: float) -> None:
+        self.finish(deadline)
+        if self.offset is not None and not self._call:
+            self._exchange(last=True)
+
+    def finish(self, deadline: float) -> None:
+        if self._call and self.offset is not None:
+            wait([self._call[0]], max(deadline - time.monotonic(), 0))
+            self._take_answer()
+
+    def lose(self) -> None:
+        self._take_answer()
+        if self.offset is not None:
+            self._inbox += [(worker, Lost()) for worker in self.workers]
+        self.offset, self._due = None, time.monotonic() + _RETRY_SECONDS
+
+    def _ask(self, reference: Any, then: Callable[[Any], None]) -> None:
+        self._call = reference.future(), then
+
+    def _take_answer(self) -> None:
+        if not (self._call and self._call[0].done()):
+            return
+        (answer, then), self._call = self._call, None
+        try:
+            then(answer.result())
+        except RayTaskError as error:
+            self._fail(error.cause)
+        except RayError as error:
+            self.lose()
+            self._losses += 1
+            if self._losses == _LOSSES_MAX:
+                self._fail(error)
+
+    def _fail(self, cause: object) -> None:
+        message = f"the node {self._name} cannot fuzz: {one_line(str(cause))[-500:]}"
+        self._inbox.append((0, Failed(message, [])))
+
+    def _join(self, lacking: list[Parcel]) -> None:
+        campaign = self._campaign
+        archives = dict.fromkeys(campaign.parcels) | {one: campaign.archive(one) for one in lacking}
+        self.offset = campaign.shared.size
+        joined = self.actor.join.remote(campaign.settings, archives, pickle.dumps(campaign.corpus))
+        self._ask(joined, lambda _: None)
+
+    def _exchange(self, last: bool) -> None:
+        assert self.offset is not None
+        news = self._campaign.shared.read_raw(self.offset)
+        self.offset += len(news)
+        self._due = time.monotonic() + _EXCHANGE_SECONDS
+        self._ask(self.actor.exchange.remote(news, self.workers, last), self._receive)
+
+    def _receive(self, reports: list[tuple[int, Report]] | None) -> None:
+        if reports is None:
+            self.lose()
+        else:
+            self._inbox += reports
+            self._losses = 0

@@ -1,0 +1,77 @@
+"""The Ray actor that runs one node's workers, as a local campaign's manager runs its own."""
+
+import pickle
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import ray
+
+from kafl_fuzzer_horus.campaign.corpus import Corpus
+from kafl_fuzzer_horus.campaign.crew import LocalCrew
+from kafl_fuzzer_horus.campaign.log import Log
+from kafl_fuzzer_horus.campaign.records import Failed, Heartbeat, Report, Shared
+from kafl_fuzzer_horus.campaign.settings import Settings
+from kafl_fuzzer_horus.cluster import parcels
+from kafl_fuzzer_horus.cluster.parcels import Parcel
+from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.install.cache import digest
+
+
+def release() -> str:
+    """Tells one Horus from another, so that nodes run the manager's."""
+    return digest(sorted(Path(__file__).parents[1].glob("[!_]*/*.py")))
+
+
+class Node:
+    """Ray makes a new one if its process dies, and that one has to join again."""
+
+    def __init__(self) -> None:
+        self._crew: LocalCrew | None = None
+
+    def lacking(self, wanted: Sequence[Parcel], manager_release: str) -> list[Parcel]:
+        if manager_release != release():
+            raise HorusError("it has another version of Horus than this machine")
+        return [parcel for parcel in wanted if not parcels.is_here(parcel)]
+
+    def join(self, settings: Settings, archives: dict[Parcel, Any], corpus: bytes) -> None:
+        if self._crew:
+            self._crew.stop()
+        fetched = {parcel: sent and ray.get(sent) for parcel, sent in archives.items()}
+        vm = parcels.unpacked(settings.vm, fetched)
+        self._corpus: Corpus = pickle.loads(corpus)
+        self._shared: Log[Shared] = Log("corpus")
+        self._crew = LocalCrew(replace(settings, vm=vm), self._corpus, self._shared)
+
+    def exchange(
+        self, news: bytes, workers: Sequence[int], last: bool
+    ) -> list[tuple[int, Report]] | None:
+        """Takes the manager's records, and gives the workers' reports. None until it has joined."""
+        if not self._crew:
+            return None
+        self._shared.append_raw(news)
+        for record in self._shared.read():
+            self._corpus.apply(record)
+        self._crew.assign(workers)
+        if last:
+            self._crew.stop()
+        reports: list[tuple[int, Report]] = []
+        try:
+            for report in self._crew.reports():
+                if (
+                    reports
+                    and reports[-1][0] == report[0]
+                    and _supersedes(report[1], reports[-1][1])
+                ):
+                    reports.pop()
+                reports.append(report)
+            if not last:
+                self._crew.tend()
+        except (HorusError, OSError) as error:
+            reports.append((0, Failed(str(error), [])))
+        return reports
+
+
+def _supersedes(report: Report, earlier: Report) -> bool:
+    return isinstance(report, Heartbeat) and isinstance(earlier, Heartbeat)

@@ -1,0 +1,83 @@
+"""The files that a node needs to run the guest, named by their content."""
+
+import io
+import tarfile
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.install.cache import cached_build, cached_result, digest
+from kafl_fuzzer_horus.vm.config import VmConfig
+
+BYTES_MAX = 4 << 30
+
+_CONTENT = "content"
+
+
+class Parcel(NamedTuple):
+    field: str  # of VmConfig
+    digest: str
+
+    @property
+    def cache_name(self) -> str:
+        return f"shipped-{self.field}"
+
+
+def parcels_of(config: VmConfig) -> dict[Parcel, Path]:
+    """QEMU-Nyx is not among them: it belongs to a machine's own KVM and libraries."""
+    paths = {
+        field: getattr(config, field) for field in ("kernel", "initrd", "image", "bios", "sharedir")
+    }
+    paths["qemu"] = None if config.qemu_nyx else config.qemu.resolve().parent
+    for path in filter(None, paths.values()):
+        if sum(file.stat().st_size for file in _files(path)) > BYTES_MAX:
+            raise HorusError(f"{path} is over the limit of {BYTES_MAX >> 30} GiB for --ray")
+    return {
+        Parcel(field, digest([*map(str, _names(path)), *_files(path)])): path
+        for field, path in paths.items()
+        if path
+    }
+
+
+def pack(path: Path) -> bytes:
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w", dereference=True) as tar:
+        for name, file in zip(_names(path), _files(path), strict=True):
+            tar.add(file, str(_CONTENT / name))
+    return archive.getvalue()
+
+
+def is_here(parcel: Parcel) -> bool:
+    return cached_result(parcel.cache_name, [parcel.digest]).is_dir()
+
+
+def unpacked(config: VmConfig, archives: Mapping[Parcel, bytes | None]) -> VmConfig:
+    """The same guest, from this node's cache. An archive may be None if its parcel is here."""
+    paths: dict[str, Any] = {each.field: _kept(each, archives[each]) for each in archives}
+    if "qemu" in paths:
+        paths["qemu"] /= config.qemu.name
+    return replace(config, **paths)
+
+
+def _kept(parcel: Parcel, archive: bytes | None) -> Path:
+    def build(folder: Path) -> None:
+        if parcel.field == "sharedir":  # which may be empty
+            (folder / _CONTENT).mkdir()
+        with tarfile.open(fileobj=io.BytesIO(archive or b"")) as tar:
+            tar.extractall(folder)
+
+    return cached_build(parcel.cache_name, [parcel.digest], build) / _CONTENT
+
+
+def _files(path: Path) -> list[Path]:
+    """A link that leads out of a folder is left out, as a guest could not follow it."""
+    if not path.is_dir():
+        return [path]
+    inside = (file for file in path.rglob("*") if file.resolve().is_relative_to(path.resolve()))
+    return sorted(filter(Path.is_file, inside))
+
+
+def _names(path: Path) -> list[Path]:
+    return [file.relative_to(path) for file in _files(path)]
