@@ -40,6 +40,7 @@ class Tally:
         match report:
             case Started():
                 self._first_run = self._first_run or report.time
+                self._last.setdefault(worker, Heartbeat.idle("boot"))
             case Heartbeat():
                 self.execs += report.counters.execs - earlier.execs
                 self._last[worker] = report

@@ -6,12 +6,15 @@
 #include "filling.h"
 #include "random.h"
 
+#define SOURCES 3
 #define DEPTH_MAX 4
 
 struct builder {
 	struct horus_havoc *havoc;
-	const struct horus_outline *pool;
-	uint32_t pool_size;
+	/* Each mutant keeps to a few sources and ways, or nearly all would hold a syntax error. */
+	const struct horus_outline *sources[SOURCES];
+	bool takes_parts;
+	bool takes_tokens;
 	uint8_t *data;
 	uint32_t size;
 	uint32_t fills_left;
@@ -47,17 +50,17 @@ static void append_part(struct builder *b, const struct horus_outline *outline, 
 
 static void fill_gap(struct builder *b, uint32_t depth)
 {
-	const struct horus_outline *other = &b->pool[below(b, b->pool_size)];
+	const struct horus_outline *other = b->sources[below(b, SOURCES)];
 	uint32_t last = other->gap_count - 1, first = 0;
 
 	b->fills_left--;
-	if (b->havoc->token_count && !below(b, 4)) {
+	if (b->takes_tokens && !below(b, 4)) {
 		struct horus_bytes token = b->havoc->tokens[below(b, b->havoc->token_count)];
 
 		append(b, token.data, token.size);
 		return;
 	}
-	if (below(b, 2)) {
+	if (b->takes_parts && below(b, 2)) {
 		first = below(b, last);
 		last = first + 1 + below(b, last - first);
 	}
@@ -72,8 +75,13 @@ void horus_recombine_fill(struct horus_havoc *havoc, HorusBatch *batch,
 
 	batch->next = batch->count = 0;
 	while (horus_batch_has_room(batch, count, havoc->batch_bytes - used, havoc->max_size)) {
-		struct builder b = {havoc, pool, pool_size, batch->data + used, 0, 0};
+		struct builder b = {
+			.havoc = havoc, .sources = {outline}, .data = batch->data + used};
 
+		for (int i = 1; i < SOURCES; i++)
+			b.sources[i] = &pool[below(&b, pool_size)];
+		b.takes_parts = below(&b, 2);
+		b.takes_tokens = havoc->token_count && below(&b, 2);
 		b.fills_left = 1 << below(&b, 5);
 		append_part(&b, outline, 0, outline->gap_count - 1, 0);
 		used = horus_batch_add(batch, used, b.size);

@@ -1,7 +1,7 @@
 """The structural stage, after Grimoire (Blazytko et al., 2019). It needs no grammar.
 
-What can be cut from an input without losing its own edges leaves a gap. Mutants fill gaps with
-parts of other inputs, which were cut at their gaps, so they tend to nest and chain properly.
+What can be cut from an input without losing its own edges, or gaining any, leaves a gap. Mutants
+fill gaps with parts of other inputs, cut at their gaps, so they tend to nest and chain properly.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,6 +11,7 @@ from typing import Any
 from kafl_fuzzer_horus.native import ffi, lib
 from kafl_fuzzer_horus.stages.havoc import Havoc
 from kafl_fuzzer_horus.stages.mutants import Mutants
+from kafl_fuzzer_horus.vm.coverage import edge_indices
 
 _SIZE_MAX = 16 * 1024
 _TRIES_MAX = 512
@@ -54,23 +55,27 @@ class Grimoire:
         self._pool[place] = (owner[1], len(text)), owner[2], len(gaps)
 
     def _outline(self, data: bytes, edges: Sequence[int]) -> tuple[bytes, list[int]]:
-        bitmap = self._executor.vm.files.bitmap.map
+        own, original = set(edges), self._reached(data)
         kept = [True] * len(data)
         tries = 0
         for start, end in _cuts(data):
             if tries < _TRIES_MAX and any(kept[start:end]):
                 tries += 1
                 trial = [*kept[:start], *[False] * (end - start), *kept[end:]]
-                survives = self._executor.run(bytes(compress(data, trial)), "grim_infer")
-                if survives and all(bitmap[edge] for edge in edges):
+                # A further edge is most often the parser's way to a syntax error.
+                if own <= self._reached(bytes(compress(data, trial))) <= original:
                     kept = trial
         text = bytes(compress(data, kept))
         inner = {size for size, is_kept in zip(accumulate(kept), kept, strict=True) if not is_kept}
+        inner |= {start for start, _ in _between_brackets(text)}
         return text, [0, *sorted(inner - {0, len(text)}), len(text)]
 
+    def _reached(self, data: bytes) -> set[int]:
+        survives = self._executor.run(data, "grim_infer")
+        return set(edge_indices(self._executor.vm.coverage.edges())) if survives else set()
 
-def _cuts(data: bytes) -> Iterator[tuple[int, int]]:
-    """Ranges to try to do without, the likeliest units of syntax first."""
+
+def _between_brackets(data: bytes) -> Iterator[tuple[int, int]]:
     for opening, closing in _BRACKETS:
         opened: list[int] = []
         for offset, byte in enumerate(data):
@@ -78,6 +83,11 @@ def _cuts(data: bytes) -> Iterator[tuple[int, int]]:
                 yield opened.pop() + 1, offset
             elif byte == opening:
                 opened.append(offset)
+
+
+def _cuts(data: bytes) -> Iterator[tuple[int, int]]:
+    """Ranges to try to do without, the likeliest units of syntax first."""
+    yield from _between_brackets(data)
     for separator in _SEPARATORS:
         ends = [offset + 1 for offset, byte in enumerate(data) if byte == separator]
         yield from pairwise([0, *ends])

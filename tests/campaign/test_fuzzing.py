@@ -49,8 +49,8 @@ def test_a_dictionary_does(fuzz, work, tmp_path):
 
 
 def test_the_structural_stage_nests_what_it_has_seen(fuzz, work, seeds):
-    options = [*seeds(b"(a);", b"[b,c];", b"{d};"), "--no-redqueen", "--abort-exec", 60_000]
-    fuzz("nesting", *options, "--grimoire")
+    options = [*seeds(b"(a);", b"[b,c];", b"{d};"), "--no-redqueen", "--abort-exec", 10_000_000]
+    fuzz("nesting", *options, "--grimoire", "--stop-on-finding", status=1)
     assert "grim_havoc" in methods(work)
     assert titles(work) == {("crash", "planted: deep nesting")}
 

@@ -1,6 +1,7 @@
 /*
  * Reads and writes a virtio disk. Sector 1 is written during the boot. Each run prints the start
  * of sectors 0 to 2, then writes its input to sector 2, or with 'f' fills the disk.
+ * With 'e' it first reads and writes a sector that lies past 4 GiB.
  */
 #include "ports.h"
 #include "scenario.h"
@@ -71,6 +72,10 @@ void harness_setup(void)
 
 void harness(const uint8_t *data, size_t size)
 {
+	if (data[0] == 'e') {
+		transfer(false, 5ull << 21, SECTOR);
+		transfer(true, 5ull << 21, SECTOR);
+	}
 	for (int sector = 0; sector < 3; sector++) {
 		transfer(false, sector, SECTOR);
 		bare_print((char *)buffer);

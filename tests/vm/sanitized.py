@@ -1,6 +1,7 @@
 """Relinks the VM with our own files compiled strictly, under ASan and UBSan."""
 
 import json
+import re
 import shlex
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -37,7 +38,7 @@ def build(products):
 def compile_unit(unit, output, products):
     words = shlex.split(unit["command"])
     # As system headers, QEMU's are not held to our warnings.
-    words = ["-isystem" if word == "-iquote" else word for word in words[: words.index("-MD")]]
+    words = [re.sub("^-(iquote|I)", "-isystem", word) for word in words[: words.index("-MD")]]
     target = products / Path(unit["output"]).name
     run([*words, *STRICT, *SANITIZE, "-O1", "-g1", "-c", unit["file"], "-o", target], output)
     return unit["output"], target

@@ -40,6 +40,13 @@ def test_each_restore_undoes_the_disk_writes(boot, disk, machine):
         assert len(runtimes) == 1
 
 
+def test_a_disk_of_6_gib(boot, tmp_path):
+    with (tmp_path / "large").open("wb") as image:
+        image.truncate(6 << 30)
+    vm = boot("disk", extra=["-drive", f"file={image.name},format=raw,if=virtio"])
+    assert (vm.run(b"e"), vm.message) == (Result.SUCCESS, b"")
+
+
 def test_writing_more_than_the_overlay_holds_is_a_named_limit(boot, disk):
     vm = boot("disk", extra=[*disk, "-global", "nyx.cow_primary_size=2M"])
     assert vm.run(b"f") is Result.CRASH

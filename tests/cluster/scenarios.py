@@ -1,0 +1,89 @@
+"""Campaigns on a cluster of Ray nodes that are all on this machine. See offline.py."""
+
+import signal
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from campaign.watching import KAFL, running, saved, status, until
+
+from kafl_fuzzer_horus.cluster.connection import private_ray
+
+
+@contextmanager
+def cluster():
+    """A head with no CPU to give. `add()` adds a node with one, and with a cache of its own."""
+    with private_ray(), tempfile.TemporaryDirectory(prefix="ray") as folder:
+        from ray.cluster_utils import Cluster
+
+        small = {"object_store_memory": 200 << 20, "temp_dir": folder}
+        head = {"num_cpus": 0, "include_dashboard": False, **small}
+        nodes = Cluster(initialize_head=True, head_node_args=head)
+
+        def add():
+            cache = tempfile.mkdtemp(dir=folder)
+            node = nodes.add_node(num_cpus=1, env_vars={"HORUS_CACHE": cache}, **small)
+            return node, Path(cache)
+
+        try:
+            yield nodes, add
+        finally:
+            nodes.shutdown()
+
+
+def busy_workers(work):
+    return sum(worker["execs_per_sec"] > 0 for worker in status(work)["workers"])
+
+
+def nodes_come_and_go(work):
+    work = Path(work)
+    with cluster() as (nodes, add):
+        first, cache = add()
+        target = ["--horus", "--example", "planted", "--ray", nodes.address, "-p", 2]
+        with running(work, *target) as campaign:
+            assert list(cache.glob("shipped-kernel/results/*/content"))
+            assert list(cache.glob("shipped-qemu/results/*/content/firmware/qboot.rom"))
+            until(lambda: status(work)["findings"])
+            add()
+            until(lambda: busy_workers(work) == 2)
+
+            files = saved(work)
+            nodes.remove_node(first, allow_graceful=False)
+            until(lambda: status(work)["restarts"] and busy_workers(work) == 1)
+            # The survivor takes over the lost worker's share.
+            for number in range(4):
+                (work / f"imports/{number}").write_bytes(bytes(number))
+            until(lambda: not any((work / "imports").iterdir()))
+            add()
+            until(lambda: busy_workers(work) == 2)
+
+            campaign.send_signal(signal.SIGINT)
+            output = campaign.communicate()[0]
+            assert campaign.returncode == 0, output
+            assert "waiting for a CPU: 1" in output and "nodes: 2, workers: 2" in output
+        assert saved(work) >= files
+
+
+def a_port_that_is_not_rays(work):
+    with socket.create_server(("127.0.0.1", 0)) as server, private_ray():
+        address = f"127.0.0.1:{server.getsockname()[1]}"
+        command = [KAFL, "fuzz", "--example", "planted", "-w", work, "--ray", address]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+        assert done.returncode == 1
+        print(done.stderr)
+
+
+def rates(work, example="x509", seconds="40", rounds="3"):
+    """Prints the executions/s of two local workers, and of one on each of two nodes, in turns."""
+    command = [KAFL, "fuzz", "--horus", "--example", example, "-w", work, "--purge", "-p2", "-q"]
+    for seed in range(int(rounds)):
+        options = [f"--seed={seed}", f"--abort-time={seconds}s"]
+        subprocess.run([*command, *options], check=True, stdout=subprocess.DEVNULL)
+        local = status(work)["execs_per_sec"]
+        with cluster() as (nodes, add):
+            add(), add()
+            options.append(f"--ray={nodes.address}")
+            subprocess.run([*command, *options], check=True, stdout=subprocess.DEVNULL)
+        print(local, status(work)["execs_per_sec"], flush=True)

@@ -1,0 +1,119 @@
+"""The Python API, on real guests."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from kernel.campaigns import DOCS, shell, shell_blocks
+from vm.sanitized import sanitized_vm
+
+from kafl_fuzzer_horus import api
+from kafl_fuzzer_horus.api import Guest, HorusError, StaleView, VmLost
+from kafl_fuzzer_horus.install.example_kernel import example_kernel
+
+GUESTS = Path(__file__).parent / "guests"
+
+
+@pytest.fixture(params=["release", "sanitized"])
+def summer(request, guest, qemu, monkeypatch):
+    if request.param == "sanitized":
+        monkeypatch.setattr(api, "portable_vm", sanitized_vm)
+    with Guest(guest(GUESTS / "summer.c")) as running:
+        stubs = enumerate(("struct shapes", "struct summary"), 1)
+        yield running, *(running.stub(number, GUESTS / "shapes.h", name) for number, name in stubs)
+
+
+def test_stubs_in_both_directions(summer):
+    guest, request, summary = summer
+    tree = {"value": 1000, "children": [{"value": 2000}, {"children": [{"value": 4000}]}]}
+    for count in (2000, 0, 5):
+        grid = [[], [{"y": -20}]]
+        request.write(
+            {"small": -1, "medium": count, "grid": grid, "tree": tree, "numbers": range(count)}
+        )
+        assert guest.run().kind == "regular"
+        assert summary.read().sum == 7000 - 21 + sum(range(count))
+        assert list(summary.read().squares) == [number**2 for number in range(count)]
+
+
+def test_a_run_sees_nothing_of_earlier_ones(summer):
+    guest, request, summary = summer
+
+    def dirt(value, data=b""):
+        if value is not None:
+            request.write(value)
+        guest.run(data)
+        return summary.read().dirt
+
+    clean = dirt({"small": 1})
+    for scribbles in (b"", b"s"):
+        for later, expected in (({"small": 1}, clean), (None, 0)):
+            assert dirt({"numbers": [-1] * 2500}, scribbles) > 10_000
+            assert dirt(later) == expected
+
+
+def test_a_view_ends_with_the_next_run(summer):
+    guest, _, summary = summer
+    with pytest.raises(HorusError, match="nothing has been written to stub 2"):
+        summary.read()
+    guest.run()
+    view = summary.read()
+    guest.run()
+    with pytest.raises(StaleView):
+        _ = view.sum
+
+
+def test_an_answer_that_outgrows_its_stub(summer):
+    guest, request, summary = summer
+    request.write({"medium": 5000})
+    guest.run()
+    with pytest.raises(HorusError, match=f"needs {16 + 24 + 4 * 5000} bytes, but stub 2 has 8192"):
+        summary.read()
+
+
+def test_mistakes_are_named(summer):
+    guest, *_ = summer
+    guest.run()
+    with pytest.raises(HorusError, match="no stub region with id 3"):
+        guest.stub(3, GUESTS / "shapes.h", "struct node")
+    with pytest.raises(HorusError, match="built with this header"):
+        guest.stub(2, GUESTS / "shapes.h", "struct shapes").read()
+    with pytest.raises(HorusError, match="traced=True"):
+        guest.comparisons()
+
+
+def test_coverage_comparisons_and_findings(summer):
+    guest, *_ = summer
+    guest.run(b"ABCD", traced=True)
+    assert all(guest.bitmap[edge] for edge in guest.edges()) and guest.edges()
+    (magic,) = (each.right for each in guest.comparisons() if each.left == 0x44434241)
+    assert guest.run(magic.to_bytes(4, "little"))[:2] == ("crash", "planted crash")
+
+
+def test_stubs_outlast_a_lost_vm(summer):
+    guest, request, summary = summer
+    os.kill(guest._vm.pid, signal.SIGKILL)
+    with pytest.raises(VmLost):
+        guest.run()
+    request.write({"small": 7})
+    guest.run()
+    assert summary.read().sum == 7
+
+
+def test_the_manuals_example(qemu, tmp_path):
+    (tmp_path / "bzImage").symlink_to(example_kernel() / "bzImage")
+    page = DOCS / "api.md"
+    output = shell("".join(shell_blocks(page)), tmp_path)
+    assert page.read_text().partition("```text\n")[2].partition("```")[0] in output
+
+
+def test_the_transfer_benchmark(kafl):
+    example_kernel()
+    rows = json.loads(kafl("bench", "transfer", "--json", timeout=600).stdout)["rows"]
+    assert {row["direction"] for row in rows} == {"to_guest", "from_guest"}
+    assert (rows[0]["bytes"], rows[-1]["bytes"]) == (1 << 10, 4 << 20)
+    for row in rows:
+        assert row["ratio"] == pytest.approx(row["virtio_serial"]["median"] / row["stub"]["median"])
+        assert 0 < row["p"] <= 1 and row["shared_buffer_ratio"] > 0

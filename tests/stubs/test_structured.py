@@ -1,0 +1,37 @@
+"""Harnesses that take programs, on the syscalls example."""
+
+import json
+import re
+
+import pytest
+
+from kafl_fuzzer_horus.install.examples import prepare
+
+PLANTED = "KASAN: use-after-free Write in planted_write"
+
+
+@pytest.fixture(autouse=True)
+def built():
+    prepare("syscalls")
+
+
+def test_three_calls_are_found_minimized_and_printed(kafl):
+    target = ["--horus", "--example", "syscalls", "--trace-only", "kernel/horus/examples"]
+    limits = ["--seed", 1, "--stop-on-finding", "--abort-exec", 3_000_000]
+    kafl("fuzz", *target, *limits, "-w", "work", status=1, timeout=900)
+    (finding,) = json.loads(kafl("status", "-w", "work", "--json").stdout)["findings"]
+    assert finding["title"] == PLANTED
+
+    kafl("minimize", finding["input"], "-w", "work", "-o", "small", timeout=900)
+    opened, dropped, written, *report = kafl("replay", "small", "-w", "work").stdout.splitlines()
+    assert re.fullmatch(r'r0 = open\(path="/dev/planted", flags=0x\w+\) -> \d+', opened)
+    assert re.fullmatch(r"ioctl\(fd=r0, request=0x705d, argument=b'.*'\) -> 0", dropped)
+    assert re.fullmatch(r"write\(fd=r0, data=b'.*'\) -> no result", written)
+    assert report[-1] == f"kasan: {PLANTED}"
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_flat_turns_the_structured_stage_off(kafl, flat):
+    flags = ["--flat"] * flat + ["--no-redqueen", "--abort-exec", 2000, "--verbose"]
+    output = kafl("fuzz", "--horus", "--example", "syscalls", "-w", "work", *flags).stdout
+    assert "Saved 2" in output and ("by structured" in output) != flat

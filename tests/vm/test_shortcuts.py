@@ -1,0 +1,38 @@
+"""Side exits, links and bulk string instructions change nothing that a guest can see."""
+
+import struct
+from random import Random
+
+import pytest
+
+from kafl_fuzzer_horus.vm.machine import Result
+
+ARENA = 4 * 4096
+
+
+def test_string_instructions_across_pages_and_over_their_own_source(boot):
+    vm, random = boot("shortcuts"), Random(1)
+    for _ in range(500):
+        size_log, backwards = random.randrange(4), random.random() < 0.2
+        count = random.choice([0, 1, 2, 9, 500, 5000 >> size_log])
+        length = (count + 1) << size_log
+        places = range(length, ARENA - 8) if backwards else range(ARENA - length)
+        to = random.choice(places)
+        near = [place for place in range(to - 9, to + 10) if place in places]
+        source = random.choice(random.choice([places, near]))
+        value = random.choice([0, 2**64 - 1, 0x11111111, 0x2222, random.getrandbits(64)])
+        case = (random.randrange(2), size_log, backwards, to, source, count, value)
+        assert vm.run(b"s" + struct.pack("<3B3HQ", *case)) is Result.SUCCESS, (vm.message, case)
+
+
+@pytest.mark.parametrize("data", [b"i", b"f", b"z"], ids=["invlpg", "cr3", "address 0"])
+def test_a_call_finds_the_code_that_is_there_now(boot, data):
+    vm = boot("shortcuts")
+    for _ in range(3):
+        assert vm.run(data) is Result.SUCCESS, vm.message
+
+
+def test_instructions_that_a_branch_skips_take_no_time(boot):
+    vm = boot("shortcuts")
+    vm.run(b"t")
+    assert int(vm.output.text(), 16) == 20
