@@ -10,6 +10,7 @@ from kafl_fuzzer_horus.campaign.corpus import Corpus
 from kafl_fuzzer_horus.campaign.crew import LocalCrew, MakeCrew
 from kafl_fuzzer_horus.campaign.guest_logs import GuestLogs
 from kafl_fuzzer_horus.campaign.inbox import Inbox
+from kafl_fuzzer_horus.campaign.journal import Journal
 from kafl_fuzzer_horus.campaign.log import Log
 from kafl_fuzzer_horus.campaign.records import (
     Accepted,
@@ -33,6 +34,7 @@ from kafl_fuzzer_horus.campaign.tally import Tally
 from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.campaign.worker_process import STOP_SIGNALS
 from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.vm.coverage import fit
 
 _POLL_SECONDS = 0.01
 _STATS_SECONDS = 0.5
@@ -64,6 +66,7 @@ class Manager:
         self._spectator = spectator
         self._corpus = Corpus(settings.vm.bitmap_size, settings.workers)
         self._shared: Log[Shared] = Log("corpus")
+        self._journal = Journal(workdir)
         self._logs = GuestLogs(workdir.path)
         self._stats = StatsWriter(workdir, self._corpus)
         self._earlier = read_figures(workdir)
@@ -78,8 +81,8 @@ class Manager:
 
     def run(self) -> None:
         """Until a limit is reached or a signal says so."""
-        self._load()
         try:
+            self._load()
             self._fuzz()
         except OSError as error:
             raise HorusError(
@@ -114,12 +117,15 @@ class Manager:
         )
 
     def _load(self) -> None:
-        for saved in store.load(self._workdir, self._settings.vm.bitmap_size):
-            if isinstance(saved, Accepted):
+        size = self._settings.vm.bitmap_size
+        for saved in self._journal.replay():
+            if isinstance(saved, bytes):
+                self._import(saved)
+            elif isinstance(saved, Advanced) or fit(saved.discovery.edges, size):
                 self._corpus.apply(saved)
             else:
-                self._corpus.last_id = saved[0]
-                self._import(saved[1])
+                raise HorusError(f"{self._workdir.path} was made with a larger --bitmap-size")
+        self._corpus.last_id = self._journal.last_id
         for seed in self._settings.seeds:
             self._import(seed)
 
@@ -160,6 +166,7 @@ class Manager:
                 self._accept(report)
             case Advanced():
                 store.advance(self._workdir, report)
+                self._journal.add(report)
                 self._share(report)
             case Tokens() | Roster():
                 self._share(report)
@@ -175,6 +182,7 @@ class Manager:
     def _accept(self, found: Discovery) -> None:
         is_new_title = bool(found.title) and (found.kind, found.title) not in self._corpus.titles
         accepted = store.save(self._workdir, self._logs, self._corpus, found)
+        self._journal.add(accepted)
         self._stats.yields[found.method] += 1
         self._share(accepted)
         self._spectator.saved(accepted, is_new_title)

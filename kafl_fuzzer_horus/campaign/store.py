@@ -1,7 +1,6 @@
 """Saves inputs with their metadata, as kAFL does, and reads them back."""
 
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,9 +8,7 @@ from kafl_fuzzer_horus.campaign.corpus import Corpus
 from kafl_fuzzer_horus.campaign.guest_logs import GuestLogs
 from kafl_fuzzer_horus.campaign.records import FINAL, INITIAL, KINDS, Accepted, Advanced, Discovery
 from kafl_fuzzer_horus.campaign.workdir import WorkDir
-from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.native import lib
-from kafl_fuzzer_horus.vm.coverage import Edges, edge_array
+from kafl_fuzzer_horus.vm.coverage import Edges
 
 
 class Finding(NamedTuple):
@@ -70,30 +67,25 @@ def advance(workdir: WorkDir, change: Advanced) -> None:
     workdir.write_map(path, node)
 
 
-def load(workdir: WorkDir, bitmap_size: int) -> Iterator[Accepted | tuple[int, bytes]]:
-    """Every saved input, oldest first. One that has lost its metadata comes as (id, data)."""
-    saved = [(number, kind) for kind in KINDS for number in workdir.numbers(kind)]
-    for number, kind in sorted(saved):
-        data = workdir.input_path(kind, number).read_bytes()
-        node = workdir.read_map(workdir.node_path(number))
-        if "horus" not in node:
-            yield number, data
-            continue
-        info, edges = node["info"], Edges(node["horus"]["edges"])
-        if not lib.horus_edges_fit(*edge_array(edges), bitmap_size):
-            raise HorusError(f"{workdir.path} was made with a larger --bitmap-size")
-        found = Discovery(
-            kind=kind,
-            data=data,
-            edges=edges,
-            path=int(info["hash"], 16),
-            runtime=info["performance"],
-            parent=info["parent"],
-            method=info["method"],
-            starved=info["starved"],
-            title=node["horus"]["title"],
-        )
-        yield Accepted(number, found, node["state"]["name"])
+def load(workdir: WorkDir, kind: str, number: int) -> Accepted | bytes:
+    """Only the input, if it has lost its metadata."""
+    data = workdir.input_path(kind, number).read_bytes()
+    node = workdir.read_map(workdir.node_path(number))
+    if "horus" not in node:
+        return data
+    info = node["info"]
+    found = Discovery(
+        kind=kind,
+        data=data,
+        edges=Edges(node["horus"]["edges"]),
+        path=int(info["hash"], 16),
+        runtime=info["performance"],
+        parent=info["parent"],
+        method=info["method"],
+        starved=info["starved"],
+        title=node["horus"]["title"],
+    )
+    return Accepted(number, found, node["state"]["name"])
 
 
 def findings(workdir: WorkDir) -> list[Finding]:

@@ -25,6 +25,9 @@ _MUTANTS_MIN = 8
 _SPLICE_SHARE = 0.25
 _WALK_SHARE = 0.15
 _GRIMOIRE_SHARE = 0.4
+_REPAIR_SHARE = 0.5
+_REPAIR_COST = 4
+_TRACED_RUN_COST = 6  # with its analysis, in plain runs
 _STRUCTURED_SHARE = 0.9
 # Colouring is random, so Redqueen may still solve an input that has resisted this many rounds.
 _REDQUEEN_AGAIN_AT = {4**power for power in range(3, 16)}
@@ -50,24 +53,29 @@ class Worker:
         self._walks: dict[int, Iterator[None]] = {}  # by entry
         self._redqueen = RedqueenStage(executor, random.getrandbits(64))
         self._checksums: dict[int, Checksums] = {}  # by entry
-        # Executions that havoc is owed: it gets as many as the one-off stages.
+        # The work that havoc is owed: it gets as much as the one-off stages.
         self._havoc_credit = 0
 
     def step(self) -> None:
         for record in self._uplink.news():
             if isinstance(record, Tokens):
                 self._havoc.learn(record.tokens)
-        before = self._executor.execs
+        before = self._work
         if (number := self._schedule.next_import()) is not None:
             self._import(number)
         elif not self._corpus.entries:
             self._kickstart()
         elif self._havoc_credit <= 0 and (entry := self._schedule.next_pending()):
             self._first_visit(entry)
-            self._havoc_credit = self._executor.execs - before
+            self._havoc_credit = self._work - before
         else:
             self._havoc_round(self._schedule.next_for_havoc())
-            self._havoc_credit -= self._executor.execs - before
+            self._havoc_credit -= self._work - before
+
+    @property
+    def _work(self) -> int:
+        """Stands in for time, but is the same on every machine."""
+        return self._executor.execs + _TRACED_RUN_COST * self._executor.traced
 
     def _begin(self, stage: str, entry: Entry | None) -> None:
         self._uplink.stage, self._uplink.entry = stage, entry.id if entry else 0
@@ -113,10 +121,15 @@ class Worker:
         if entry.rounds in _REDQUEEN_AGAIN_AT:
             self._solve(entry, entry.data)
         self._begin("havoc", entry)
-        if self._settings.redqueen and entry.id not in self._checksums:
-            self._checksums[entry.id] = self._redqueen.checksums(entry.data)
-        self._mutants.checksums = self._checksums.get(entry.id)
-        count = max(int(_ROUND_SECONDS / (entry.runtime + RUN_OVERHEAD)), _MUTANTS_MIN)
+        count = int(_ROUND_SECONDS / (entry.runtime + RUN_OVERHEAD))
+        if self._settings.redqueen:
+            checksums = self._redqueen.checksums(entry.data, self._checksums.get(entry.id))
+            self._checksums[entry.id] = checksums
+            # A field may only look like a checksum, and a repair costs several runs.
+            repairs = checksums and self._random.random() < _REPAIR_SHARE
+            self._mutants.checksums = checksums if repairs else None
+            count //= _REPAIR_COST if repairs else 1
+        count = max(count, _MUTANTS_MIN)
         if self._operations and self._random.random() < _STRUCTURED_SHARE:
             self._begin("structured", entry)
             donor = self._schedule.partner().data

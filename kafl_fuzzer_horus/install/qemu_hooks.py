@@ -158,6 +158,8 @@ _TRANSLATOR = [
     ),
     Hook(_TRANSLATE, START, "    nyx_gen_hypercall(s, decode);", function="gen_multi0F"),
     Hook(_EMIT, START, "    nyx_gen_hypercall(s, decode);", function="gen_OUT"),
+    Hook(_TRANSLATE, END, "    nyx_forget_registers();", function="i386_tr_init_disas_context"),
+    Hook(_EMIT, START, "    nyx_note_result(s, decode, opn);", function="gen_writeback"),
     Hook(_EMIT, START, "    nyx_gen_indirect_edge(s);", function="gen_JMP_m"),
     *(
         Hook(_EMIT, START, "    nyx_gen_comparison(s, decode);", function=f"gen_{name}")

@@ -19,6 +19,7 @@ _SUSPECTS_PER_INPUT = 32
 _INPUTS_PER_SITE = 3  # after which a site is taken to be something else
 _RUNS_PER_SUSPECT = 4
 _RANDOM_PROBES = 8
+_REACH_KEPT = 0.75  # of a run's comparisons
 
 
 class ChecksumFinder:
@@ -30,7 +31,7 @@ class ChecksumFinder:
 
     def find(self, data: bytes) -> tuple[Checksums, Run]:
         """The checksums that `data` meets, and its run once they are repaired."""
-        run = self._repairing().trace(data, _METHOD)
+        run = self._sound_run(data)
         examined = set()
         budget = min(1 + affordable(run.log, news=0) // _RUNS_PER_SUSPECT, _SUSPECTS_PER_INPUT)
         for suspect in checksum_suspects(run.sample) if run.path else []:
@@ -45,6 +46,24 @@ class ChecksumFinder:
                 self._known[checksum.site] = checksum
         self._examined.update(examined)
         return self._met_by(run.log), run
+
+    def _sound_run(self, data: bytes) -> Run:
+        """Forgets those whose repair cuts this input's run short: bounds that were met exactly."""
+        run = self._repairing().trace(data, _METHOD)
+        if run.data == data:
+            return run
+        reach = len(RepairingTarget(self._target, Checksums()).trace(data, _METHOD).log)
+        if len(run.log) >= _REACH_KEPT * reach:
+            return run
+        for site, checksum in list(self._known.items()):
+            alone = RepairingTarget(self._target, Checksums([checksum])).trace(data, _METHOD)
+            if len(alone.log) < _REACH_KEPT * reach:
+                del self._known[site]
+                self._examined[site] = _INPUTS_PER_SITE
+        return self._repairing().trace(data, _METHOD)
+
+    def are_current(self, checksums: Checksums) -> bool:
+        return all(each.site in self._known for each in checksums.members)
 
     def _met_by(self, log: Log) -> Checksums:
         return Checksums(each for site, each in self._known.items() if log.reaches(site))

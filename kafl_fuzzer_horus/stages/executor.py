@@ -149,7 +149,7 @@ class Executor:
         if result is Result.TIMEOUT and vm.timeout < vm.config.wall_timeout:
             self.timeouts += 1
             return self._rerun_at_cap(data, method, traced) if self._deserves_rerun() else 0
-        novelty, path = vm.coverage.check(vm.seen)
+        novelty, path = vm.novelty()
         regular = result.kind == "regular"
         if regular and not novelty:
             return path
@@ -175,9 +175,7 @@ class Executor:
             result = self._run_alone(data, method, traced=False)
             if result in (Result.CRASH, Result.SANITIZER):
                 self._judge(data, result, method, traced=False)
-            elif (
-                result in (Result.SUCCESS, Result.STARVED) and vm.coverage.check(vm.seen)[1] == path
-            ):
+            elif result in (Result.SUCCESS, Result.STARVED) and vm.novelty()[1] == path:
                 wanted -= 1
         return not wanted
 

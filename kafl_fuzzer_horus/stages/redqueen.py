@@ -66,8 +66,10 @@ class RedqueenStage:
         BitSolver(inspection.target, effort).solve(sample, reference, due)
         return analysis.constants
 
-    def checksums(self, data: bytes) -> Checksums:
-        """What must be repaired in mutants of `data`."""
+    def checksums(self, data: bytes, earlier: Checksums | None = None) -> Checksums:
+        """What must be repaired in mutants of `data`. `earlier` is the last answer for it."""
+        if earlier is not None and self._checksum_finder.are_current(earlier):
+            return earlier
         return self._checksum_finder.find(data)[0]
 
     def inspect(self, data: bytes) -> Inspection:

@@ -25,7 +25,7 @@ _CODES = {"float": "f", "double": "d", "_Bool": "?", "char": "B"}
 _NO_FIXED_WIDTH = {"long", "unsigned long", "size_t", "ssize_t", "intptr_t", "uintptr_t"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scalar:
     code: str  # of the struct module
     size: int
@@ -35,14 +35,14 @@ class Scalar:
         return Struct(f"<{self.code}")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Array:
     element: "Shape"
     length: int
     size: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reference:
     element: "Shape"
     size: int = ffi.sizeof("struct horus_ref")

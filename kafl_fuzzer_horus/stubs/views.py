@@ -1,7 +1,6 @@
 """Typed views of what a guest wrote. Nothing is copied, and nothing is trusted."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import cache, partial
 from struct import Struct
 from typing import Any, ClassVar
@@ -55,14 +54,17 @@ class Reading:
     def buffer(self, place: Place, start: int, end: int, code: Any = "B") -> memoryview:
         view: memoryview = self.live(place)[start:end].cast(code)
         self._given.append(view)
-        self.extent = max(self.extent, end)
+        if end > self.extent:
+            self.extent = end
         return view
 
     def end(self) -> None:
         self.memory = None
         for view in self._given:
-            with suppress(BufferError):  # Stub sees to those that others still hold.
+            try:  # noqa: SIM105 (suppress() takes ten times as long)
                 view.release()
+            except BufferError:  # Stub sees to those that others still hold.
+                pass
         self._given.clear()
 
 
@@ -150,11 +152,15 @@ def dtype_of(shape: Shape) -> np.dtype:
 
 def _member(name: str, offset: int, shape: Shape) -> property:
     read = reader(shape)
-    return property(
-        lambda record: read(
-            record._reading, record._offset + offset, (name, record._place), record._depth
-        )
-    )
+    unpack = shape.packing.unpack_from if isinstance(shape, Scalar) else None
+
+    def get(record: Record) -> Any:
+        reading = record._reading
+        if unpack and reading.memory is not None:
+            return unpack(reading.memory, record._offset + offset)[0]
+        return read(reading, record._offset + offset, (name, record._place), record._depth)
+
+    return property(get)
 
 
 def _follow(element: Shape, reading: Reading, at: int, place: Place, depth: int) -> Any:

@@ -22,6 +22,10 @@ def edge_array(edges: Edges) -> tuple[Any, int]:
     return array, len(array)
 
 
+def fit(edges: Edges, bitmap_size: int) -> bool:
+    return bool(lib.horus_edges_fit(*edge_array(edges), bitmap_size))
+
+
 def edge_indices(edges: Edges) -> list[int]:
     return [edge >> 8 for edge in memoryview(edges).cast("I")]
 

@@ -36,6 +36,7 @@ class Result(IntEnum):
 
 
 _KINDS = {Result.CRASH: "crash", Result.SANITIZER: "kasan", Result.TIMEOUT: "timeout"}
+_RESULTS = {result.value: result for result in Result}  # quicker than calling the class
 
 
 class VmLost(HorusError):
@@ -157,6 +158,12 @@ class Vm:
         result = self._resume(traced=False)
         return result if batch.noteworthy else None
 
+    def novelty(self) -> tuple[int, int]:
+        """The last run's Novelty against `seen`, and a hash of its path."""
+        if self._runner.vm_takes_batches:
+            return self.batch.native.last_novelty, self.batch.native.last_path
+        return self.coverage.check(self.seen)
+
     @property
     def runtime(self) -> float:
         """The last run's guest time, in seconds."""
@@ -237,7 +244,7 @@ class Vm:
             if event == lib.HORUS_VM_STOPPED and not self._passed_on_text():
                 if batch.active:
                     self.output.keep_only(batch.next - 1, alone=batch.next == first + 1)
-                return Result(self._aux.result)
+                return _RESULTS[self._aux.result]
             if event == lib.HORUS_VM_GONE:
                 cause = self._process.cause_of_exit() if self._process else None
                 raise VmLost(f"QEMU exited: {cause or 'the guest stopped it'}")

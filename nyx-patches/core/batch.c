@@ -11,16 +11,21 @@ void horus_batch_deliver(const HorusBatch *batch, struct nyx_payload *payload)
     memcpy(payload->data, batch->data + input->offset, input->length);
 }
 
+void horus_batch_judge(HorusBatch *batch, const HorusCoverage *coverage,
+                       const uint8_t *seen)
+{
+    batch->last_novelty =
+        horus_check_novelty(coverage, seen, &batch->last_path);
+}
+
 bool horus_batch_settle(HorusBatch *batch, enum nyx_result result,
                         const HorusCoverage *coverage, const uint8_t *seen)
 {
-    HorusBatchInput *input = &batch->inputs[batch->next++];
+    bool is_regular =
+        result == NYX_RESULT_SUCCESS || result == NYX_RESULT_STARVED;
 
-    if (result == NYX_RESULT_SUCCESS || result == NYX_RESULT_STARVED) {
-        batch->noteworthy = horus_check_novelty(coverage, seen, &input->path);
-    } else {
-        input->path = 0;
-        batch->noteworthy = true;
-    }
+    horus_batch_judge(batch, coverage, seen);
+    batch->inputs[batch->next++].path = is_regular ? batch->last_path : 0;
+    batch->noteworthy = !is_regular || batch->last_novelty;
     return !batch->noteworthy && batch->next < batch->count;
 }

@@ -35,6 +35,9 @@ typedef struct HorusBatch {
     uint32_t next;
     /* Input `next` - 1 gave new coverage or did not end normally. */
     uint32_t noteworthy;
+    /* From a VM that takes batches: of the last run, in a batch or alone. */
+    uint64_t last_novelty;
+    uint64_t last_path;
     /* Set by the worker, for a VM that takes batches to add to `times`. */
     uint64_t is_timed;
     HorusBatchTimes times;
@@ -42,11 +45,15 @@ typedef struct HorusBatch {
     uint8_t data[];
 } HorusBatch;
 
-_Static_assert(sizeof(HorusBatch) == 48 + 16 * HORUS_BATCH_INPUTS_MAX,
+_Static_assert(sizeof(HorusBatch) == 64 + 16 * HORUS_BATCH_INPUTS_MAX,
                "shared with the worker");
 
 /* Writes the next input into a payload buffer. */
 void horus_batch_deliver(const HorusBatch *batch, struct nyx_payload *payload);
+
+/* Fills in `last_novelty` and `last_path`. */
+void horus_batch_judge(HorusBatch *batch, const HorusCoverage *coverage,
+                       const uint8_t *seen);
 
 /* Notes how that input ran. True if the next one can follow at once. */
 bool horus_batch_settle(HorusBatch *batch, enum nyx_result result,

@@ -12,7 +12,7 @@
 
 /* A run's first records go into a table small enough for the CPU's cache. */
 #define EARLY_RECORDS (1 << 13)
-#define EARLY_SLOTS (2 * EARLY_RECORDS)
+#define EARLY_SLOTS (4 * EARLY_RECORDS)
 #define LATE_SLOTS (2 * HORUS_CMP_RECORDS_MAX)
 #define SITE_SLOTS (1 << 16)
 #define RUN_MASK 0xffffull
@@ -135,7 +135,8 @@ static uint64_t *find_slot(uint64_t *table, size_t slots, uint64_t entry)
 }
 
 /* True for a record that this run has not seen and that its site may log. */
-static bool admit(HorusCmpLog *log, uint64_t site_hash, uint64_t record_hash)
+static inline __attribute__((always_inline)) bool
+admit(HorusCmpLog *log, uint64_t site_hash, uint64_t record_hash)
 {
     uint64_t entry = (record_hash & ~RUN_MASK) | log->run;
     uint64_t *slot = find_slot(log->early, EARLY_SLOTS, entry);
@@ -173,8 +174,9 @@ static size_t record_size(const Record *record)
            ((operands + HORUS_CMP_ALIGN - 1) & -(uint64_t)HORUS_CMP_ALIGN);
 }
 
-static bool write_binary(HorusCmpLog *log, const Record *record,
-                         const uint8_t *left, const uint8_t *right)
+static inline __attribute__((always_inline)) bool
+write_binary(HorusCmpLog *log, const Record *record, const uint8_t *left,
+             const uint8_t *right)
 {
     size_t used = sizeof(*log->counts) + log->counts->bytes;
     size_t size = record_size(record);
@@ -204,8 +206,10 @@ static char *format_operand(char *out, const uint8_t *data, size_t length)
     return out;
 }
 
-static bool write_text(HorusCmpLog *log, const Record *record,
-                       const uint8_t *left, const uint8_t *right)
+static __attribute__((noinline)) bool write_text(HorusCmpLog *log,
+                                                 const Record *record,
+                                                 const uint8_t *left,
+                                                 const uint8_t *right)
 {
     char line[4 * HORUS_CMP_TEXT_BYTES + 64];
     char *end = line;
@@ -230,12 +234,23 @@ static bool write_text(HorusCmpLog *log, const Record *record,
     return write(log->text_fd, line, end - line) == end - line;
 }
 
-static void add(HorusCmpLog *log, const Record *record, const uint8_t *left,
-                const uint8_t *right)
+/* Both halves of a product, so that every bit of `value` counts. */
+static inline uint64_t fold(uint64_t value, uint64_t factor)
 {
-    uint64_t site_hash = horus_mix(record->site);
-    uint64_t hash =
-        horus_mix(horus_mix(site_hash ^ record->left) ^ record->right);
+    unsigned __int128 product = (unsigned __int128)value * factor;
+
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static inline __attribute__((always_inline)) void add(HorusCmpLog *log,
+                                                      const Record *record,
+                                                      const uint8_t *left,
+                                                      const uint8_t *right)
+{
+    uint64_t site_hash = fold(record->site, 0x9e3779b97f4a7c15ull);
+    uint64_t hash = fold(site_hash ^ fold(record->left, 0xd6e8feb86659fd93ull),
+                         0xa0761d6478bd642full) +
+                    fold(record->right, 0xe7037ed1a0b428dbull);
 
     if (record->kind == HORUS_CMP_MEMORY) {
         hash = hash_bytes(hash + record->length_hint, left, record->left);

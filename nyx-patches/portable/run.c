@@ -96,7 +96,7 @@ void nyx_run_end(NyxState *s, enum nyx_result result)
     NyxRun *run = &s->run;
     int64_t microseconds = DIV_ROUND_UP(
         qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL) - run->started_ns, SCALE_US);
-    bool goes_on;
+    bool goes_on = false;
 
     run->active = false;
     run->must_restore = restores_after(s, result);
@@ -105,9 +105,12 @@ void nyx_run_end(NyxState *s, enum nyx_result result)
     aux->runtime_usec = microseconds % G_USEC_PER_SEC;
     aux->reloaded |= run->must_restore;
     LAP(s, run_ns);
-    goes_on =
-        runs_batch(s) && horus_batch_settle(s->host.batch, result,
-                                            &s->trace.coverage, s->host.seen);
+    if (runs_batch(s)) {
+        goes_on = horus_batch_settle(s->host.batch, result, &s->trace.coverage,
+                                     s->host.seen);
+    } else if (s->host.batch) {
+        horus_batch_judge(s->host.batch, &s->trace.coverage, s->host.seen);
+    }
     LAP(s, novelty_ns);
     if (!goes_on) {
         nyx_trace_publish(s);

@@ -3,6 +3,8 @@
 #include "nyx/nyx.h"
 #include "nyx/operands.h"
 
+#include "nyx/noise.c.inc"
+
 #define VMCALL_MODRM 0xc1
 #define OUT_DX_OPCODE 0xef
 #define WINDOWS_KERNEL_START 0xfffff80000000000ull
@@ -54,6 +56,7 @@ static void nyx_gen_branch_edge(DisasContext *s, uint64_t site, bool taken)
     TCGv_ptr counter;
     TCGv_i32 count;
 
+    nyx_keep_branching_xor();
     if (!nyx_wants(s, site, CF_NYX_EDGES)) {
         return;
     }
@@ -118,9 +121,16 @@ static void nyx_gen_arithmetic(DisasContext *s, const X86DecodedInsn *decode)
          (!immediate && !right->has_ea && left->n == right->n))) {
         return;
     }
-    if (gen == gen_XOR || (gen == gen_SUB && only_flags)) {
+    if (gen == gen_XOR) {
         nyx_gen_compare(s, HORUS_CMP_COMPARE, left->ot, s->T0, s->T1,
                         immediate);
+        nyx_fresh_xor_log =
+            immediate || left->ot < MO_32 ? NULL : tcg_last_op();
+    } else if (gen == gen_SUB && only_flags) {
+        if (!nyx_is_shadow(decode, left) && !nyx_is_shadow(decode, right)) {
+            nyx_gen_compare(s, HORUS_CMP_COMPARE, left->ot, s->T0, s->T1,
+                            immediate);
+        }
     } else if (gen == gen_SUB) {
         nyx_gen_compare(s, HORUS_CMP_SUBTRACT, left->ot, s->T0, s->T1,
                         immediate);

@@ -4,6 +4,8 @@ static void nyx_gen_instruction(DisasContext *s);
 static void nyx_gen_branch_edge(DisasContext *s, uint64_t site, bool taken);
 static void nyx_gen_indirect_edge(DisasContext *s);
 static void nyx_gen_hypercall(DisasContext *s, const X86DecodedInsn *decode);
+static void nyx_note_result(DisasContext *s, const X86DecodedInsn *decode,
+                            int operand);
 static void nyx_gen_comparison(DisasContext *s, const X86DecodedInsn *decode);
 
 static bool nyx_gen_side_exit(DisasContext *s, const X86DecodedInsn *decode);

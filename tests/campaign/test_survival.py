@@ -57,8 +57,14 @@ def test_a_frozen_vm_shows_a_rate_of_zero_and_is_replaced(work, gates):
         goes_on(work)
 
 
-def test_a_resumed_campaign_carries_on(fuzz, kafl, work):
+@pytest.mark.parametrize(
+    "damage",
+    [bytes, lambda old: b"", lambda old: old[: len(old) // 2], lambda old: old[:99] + b"\xc1" * 9],
+    ids=["whole journal", "no journal", "half a journal", "corrupt journal"],
+)
+def test_a_resumed_campaign_carries_on(fuzz, kafl, work, damage):
     fuzz("gates", "--abort-exec", 200_000)
+    (work / "horus.journal").write_bytes(damage((work / "horus.journal").read_bytes()))
     before, files = status(work), saved(work)
     kafl("fuzz", "--resume", "-w", work, "--abort-exec", 1)
     after = status(work)

@@ -1,11 +1,13 @@
 """Campaigns on a cluster of Ray nodes that are all on this machine. See offline.py."""
 
+import os
 import signal
 import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 from campaign.watching import KAFL, running, saved, status, until
 
@@ -15,10 +17,14 @@ from kafl_fuzzer_horus.cluster.connection import private_ray
 @contextmanager
 def cluster():
     """A head with no CPU to give. `add()` adds a node with one, and with a cache of its own."""
-    with private_ray(), tempfile.TemporaryDirectory(prefix="ray") as folder:
+    with (
+        tempfile.TemporaryDirectory(prefix="ray") as folder,
+        patch.dict(os.environ, RAY_TMPDIR=folder),
+        private_ray(),
+    ):
         from ray.cluster_utils import Cluster
 
-        small = {"object_store_memory": 200 << 20, "temp_dir": folder}
+        small = {"object_store_memory": 200 << 20}
         head = {"num_cpus": 0, "include_dashboard": False, **small}
         nodes = Cluster(initialize_head=True, head_node_args=head)
 

@@ -9,6 +9,8 @@ from kernel.campaigns import findings
 from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.machine import Result, Vm
 
+pytestmark = pytest.mark.xdist_group("guide")
+
 # In the order of the first byte that planted/reports.c picks them by.
 REPORTS = [
     ("kasan", "KASAN: use-after-free Write in planted_use_after_free"),

@@ -1,4 +1,7 @@
+import pytest
 from kernel.campaigns import DOCS, findings
+
+pytestmark = pytest.mark.xdist_group("guide")
 
 PLANTED_BUG = "KASAN: slab-out-of-bounds Write in tlv_parse_name"
 

@@ -6,6 +6,8 @@ from kernel.campaigns import PLANTED
 
 from kafl_fuzzer_horus.install import kernel, linux_source
 
+pytestmark = pytest.mark.xdist_group("sources")
+
 HARNESS = PLANTED / "reports.c"
 TOUCHED = [
     "arch/x86/kernel/vmlinux.lds",

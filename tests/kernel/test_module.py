@@ -10,6 +10,8 @@ from kernel.campaigns import PLANTED, findings, shell
 from kafl_fuzzer_horus.install import debian, kernel
 from kafl_fuzzer_horus.install.cache import cached_build
 
+pytestmark = pytest.mark.xdist_group("stock")
+
 
 def fetch_stock_kernel(folder):
     downloads = folder / "downloads"

@@ -1,0 +1,39 @@
+"""Fills a finished campaign up with made-up inputs, to time commands on a large one.
+
+PYTHONPATH=tests python -m campaign.inflate WORKDIR COUNT
+"""
+
+import sys
+from array import array
+from pathlib import Path
+from random import Random
+
+from kafl_fuzzer_horus.campaign import store
+from kafl_fuzzer_horus.campaign.corpus import Corpus
+from kafl_fuzzer_horus.campaign.guest_logs import GuestLogs
+from kafl_fuzzer_horus.campaign.journal import Journal
+from kafl_fuzzer_horus.campaign.records import Accepted
+from kafl_fuzzer_horus.campaign.workdir import WorkDir
+
+BITMAP_SIZE = 1 << 16
+
+
+def inflate(path, count):
+    """Each is a real one with other bytes after it, and with one more edge."""
+    workdir, random = WorkDir.existing(path), Random(0)
+    corpus, logs = Corpus(BITMAP_SIZE, workers=1), GuestLogs(path)
+    journal = Journal(workdir)
+    real = [each for each in journal.replay() if isinstance(each, Accepted)]
+    for each in real:
+        corpus.apply(each)
+    while corpus.last_id < count:
+        found = random.choice(real).discovery
+        edge = array("I", [random.randrange(BITMAP_SIZE) << 8 | 1 << random.randrange(8)])
+        data, edges = found.data + random.randbytes(4), found.edges + edge.tobytes()
+        saved = store.save(workdir, logs, corpus, found._replace(data=data, edges=edges))
+        corpus.apply(saved)
+        journal.add(saved)
+
+
+if __name__ == "__main__":
+    inflate(Path(sys.argv[1]), int(sys.argv[2]))
