@@ -101,9 +101,12 @@ class _Guest:
         """From the sender's values until the receiver has added them all up."""
         os.ftruncate(self._port_out, 0)
         start = perf_counter()
-        total = self._send(way, report) if direction == "to_guest" else self._receive(way, report)
-        seconds = perf_counter() - start
-        if (self._answer.read().sum if total is None else total) != report.sum:
+        if direction == "to_guest":
+            self._send(way, report)
+            seconds, total = perf_counter() - start, self._answer.read().sum
+        else:
+            total, seconds = self._receive(way, report), perf_counter() - start
+        if total != report.sum:
             raise HorusError(f"the two sides read different data ({direction}, way {way})")
         return seconds
 

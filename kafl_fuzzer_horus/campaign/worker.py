@@ -31,6 +31,7 @@ _TRACED_RUN_COST = 6  # with its analysis, in plain runs
 _STRUCTURED_SHARE = 0.9
 # Colouring is random, so Redqueen may still solve an input that has resisted this many rounds.
 _REDQUEEN_AGAIN_AT = {4**power for power in range(3, 16)}
+_BACKLOG = 64
 _KICKSTART_INPUTS = 16
 _IDLE_SECONDS = 0.005
 
@@ -55,6 +56,7 @@ class Worker:
         self._checksums: dict[int, Checksums] = {}  # by entry
         # The work that havoc is owed: it gets as much as the one-off stages.
         self._havoc_credit = 0
+        self._skimmed = len(corpus.entries)
 
     def step(self) -> None:
         for record in self._uplink.news():
@@ -65,6 +67,8 @@ class Worker:
             self._import(number)
         elif not self._corpus.entries:
             self._kickstart()
+        elif self._skimmed < len(self._corpus.entries):
+            self._skim()
         elif self._havoc_credit <= 0 and (entry := self._schedule.next_pending()):
             self._first_visit(entry)
             self._havoc_credit = self._work - before
@@ -102,6 +106,15 @@ class Worker:
             self._executor.run(data, "kickstart")
             if self._uplink.has_found_coverage:
                 break
+
+    def _skim(self) -> None:
+        """On a large target a new input waits minutes for its first visit."""
+        entry = self._corpus.entries[self._skimmed]
+        self._skimmed += 1
+        is_due = self._settings.redqueen and len(self._corpus.pending) > _BACKLOG
+        if is_due and entry.has_new_edge and self._schedule.is_mine(entry.id):
+            self._begin("redqueen", entry)
+            self._redqueen.skim(entry.data)
 
     def _first_visit(self, entry: Entry) -> None:
         self._begin("initial", entry)

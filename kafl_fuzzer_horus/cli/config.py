@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from kafl_fuzzer_horus.errors import HorusError
 SAVED_CONFIG = "config.yaml"
 
 _FILE_BYTES_MAX = 1 << 20
+# Those from DC80 to DCFF stand for bytes of a name that is not UTF-8.
+_LONE_SURROGATE = re.compile(r"[\ud800-\udc7f\udd00-\udfff]")
 _NOTHING = {"", "~", "null", "none"}
 _SWITCH = dict.fromkeys(("true", "yes", "on", "1"), True)
 _SWITCH |= dict.fromkeys(("false", "no", "off", "0"), False)
@@ -53,7 +56,21 @@ def file_values(file: Path) -> Values:
         raise HorusError(f"{file} is not YAML: {' '.join(str(error).split())}") from error
     if not isinstance(content, dict):
         raise HorusError(f"{file} must hold lines of the form `key: value`")
-    return {key.lower().replace("-", "_"): (value, str(file)) for key, value in content.items()}
+    return {
+        key.lower().replace("-", "_"): (_as_typed(value), str(file))
+        for key, value in content.items()
+    }
+
+
+def _as_typed(value: Any) -> Any:
+    """As the same text would arrive in a flag, which Python decodes by the locale."""
+    if isinstance(value, list):
+        return [_as_typed(item) if isinstance(item, str) else item for item in value]
+    return (
+        os.fsdecode(_LONE_SURROGATE.sub("?", value).encode(errors="surrogateescape"))
+        if isinstance(value, str)
+        else value
+    )
 
 
 def apply(parser: argparse.ArgumentParser, values: Values, *, strict: bool = False) -> None:
@@ -110,6 +127,8 @@ def _convert_one(action: argparse.Action, value: Any) -> Any:
         if value.strip().lower() not in _SWITCH:
             raise ValueError(f"'{value}' is neither true nor false")
         return _SWITCH[value.strip().lower()]
+    if "\0" in value:
+        raise ValueError("it holds a NUL character")
     text = _formatted(value, os.environ)
     if action.choices and text not in action.choices:
         raise ValueError(f"'{text}' is not one of {', '.join(action.choices)}")

@@ -4,7 +4,7 @@ Related inputs make mostly the same comparisons, so effort goes to what is new. 
 logged comparisons, which stand in for time but are the same on every machine.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from zlib import crc32
 
@@ -16,6 +16,8 @@ _WORK_MAX = 1_000_000
 _WORK_PER_RUN = 32
 _EXECUTIONS_MAX = 1536
 _FAMILIAR_SHARE = 4  # of a choice, at most one part in this many has been tried before
+_SKIM_PLACES_MAX = 4
+_SKIM_TURNS = 3
 _HISTORY_MAX = 1 << 18
 
 
@@ -50,6 +52,22 @@ class History:
         key = ("puzzle", puzzle.site, 0, constant)
         self._counts[key] += 1
         return self._counts[key]
+
+    def untried_constants(self, log: Log, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """Those that put a constant where it has few places, and which seldom had a turn."""
+        places: dict[tuple[str, int, int, int], list[Candidate]] = defaultdict(list)
+        for each in candidates:
+            if each.rank <= Rank.LIKELY:
+                places["skim", log.site(each.comparison), 0, _content(each)].append(each)
+        chosen = [
+            key
+            for key, found in places.items()
+            if len(found) <= _SKIM_PLACES_MAX
+            and self._counts[key] < _SKIM_TURNS
+            and log[found[0].comparison].immediate
+        ]
+        self._counts.update(chosen)
+        return [each for key in chosen for each in places[key]]
 
     def choose(
         self, purpose: str, log: Log, candidates: Sequence[Candidate], limit: int

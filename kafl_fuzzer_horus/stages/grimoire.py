@@ -66,8 +66,12 @@ class Grimoire:
                 if own <= self._reached(bytes(compress(data, trial))) <= original:
                     kept = trial
         text = bytes(compress(data, kept))
-        inner = {size for size, is_kept in zip(accumulate(kept), kept, strict=True) if not is_kept}
-        inner |= {start for start, _ in _between_brackets(text)}
+        inner = {
+            size
+            for size, is_kept in zip(accumulate(map(int, kept)), kept, strict=True)
+            if not is_kept
+        }
+        inner.update(start for start, _ in _between_brackets(text))
         return text, [0, *sorted(inner - {0, len(text)}), len(text)]
 
     def _reached(self, data: bytes) -> set[int]:

@@ -11,7 +11,7 @@ from kafl_fuzzer_horus.stages.effort import History, affordable
 from kafl_fuzzer_horus.stages.follow_up import FollowUp, joint_edits, promising
 from kafl_fuzzer_horus.stages.repairing import RepairingTarget, Run
 from kafl_fuzzer_horus.stages.target import Target
-from redqueen import NUMBERS_AS_TEXT, Analysis, Checksums, Kind, analyse
+from redqueen import NUMBERS_AS_TEXT, Analysis, Checksums, Kind, Log, Sample, analyse
 
 _CANDIDATES_ANALYSED = 2048
 _CANDIDATES_RUN_MIN = 256
@@ -65,6 +65,14 @@ class RedqueenStage:
         due.sort(key=lambda puzzle: (puzzle.kind != Kind.COMPARE, puzzle.ordinal > 0))
         BitSolver(inspection.target, effort).solve(sample, reference, due)
         return analysis.constants
+
+    def skim(self, data: bytes) -> None:
+        """For one traced run and no colouring, try the constants that are plain to see."""
+        log = Log(self._target.trace(data, "redq_trace").records)
+        sample = Sample(data, log)
+        found = analyse(sample, sample, max_size=self._target.max_input).candidates
+        edits = self._history.untried_constants(log, found)
+        self._target.run_batch([each.apply(data) for each in edits], "redq_skim")
 
     def checksums(self, data: bytes, earlier: Checksums | None = None) -> Checksums:
         """What must be repaired in mutants of `data`. `earlier` is the last answer for it."""

@@ -52,6 +52,15 @@ def test_an_existing_project_runs_unchanged(kafl, project, work, encoding, newli
     assert "300 execs" in kafl("status").stdout
 
 
+def test_text_that_the_locale_lacks_reaches_the_guest(kafl, project, work, monkeypatch):
+    project.write_text(PROJECT + "harness: é\n", encoding="utf-8")
+    for name, value in {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}.items():
+        monkeypatch.setenv(name, value)
+    kafl("fuzz")
+    kafl("fuzz", "--resume")
+    assert status(work)["execs"] == 600
+
+
 def test_flags_win_over_variables_and_those_over_files(kafl, project, work, monkeypatch):
     project.write_text(PROJECT)
     monkeypatch.setenv("KAFL_ABORT_EXEC", "200")
@@ -72,6 +81,7 @@ def test_flags_win_over_variables_and_those_over_files(kafl, project, work, monk
         ("processes: [1, 2]", "processes: give one value"),
         ("purge: maybe", "neither true nor false"),
         ("dict: '@format {env[UNSET]}'", "'UNSET' is not set"),
+        (r'harness: "a\0"', "NUL"),
         ("a: [", "is not YAML"),
         ("just words", "key: value"),
     ],
