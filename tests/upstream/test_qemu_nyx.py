@@ -2,9 +2,12 @@
 
 import os
 import sys
+from itertools import accumulate
+from pathlib import Path
 
 import pytest
 
+from kafl_fuzzer_horus.api import Guest, HorusError
 from kafl_fuzzer_horus.cli.main import main
 from kafl_fuzzer_horus.stages.executor import Executor
 from kafl_fuzzer_horus.vm import qemu_nyx as probe
@@ -115,3 +118,27 @@ def test_the_agent_falls_back_on_an_unpatched_vm(unpatched_qemu_nyx, own_guest, 
     assert_plain_nyx_works(unpatched_qemu_nyx, own_guest("events"))
     words = ["--kernel", own_guest("events"), "--qemu-path", unpatched_qemu_nyx]
     assert "run `kafl patch-nyx`" in kafl("fuzz", "--horus", *words, status=1).stderr
+
+
+def test_stubs_carry_a_question_and_its_answer_for_one_run(either_vm, own_guest):
+    header = Path(__file__).parent / "guests/totals.h"
+    with Guest(own_guest("totals"), qemu=either_vm["qemu"], memory_mb=32) as guest:
+        question, answer = (guest.stub(each, header, "struct numbers") for each in (1, 2))
+
+        def ask(values, data=b""):
+            question.write({"values": values})
+            assert guest.run(data).title == ("as asked" if data else "")
+            assert list(answer.read().values) == list(accumulate(values))
+
+        def ask_nothing():
+            assert guest.run().title == ""
+            with pytest.raises(HorusError, match="nothing has been written to stub 2"):
+                answer.read()
+
+        ask_nothing()
+        ask(list(range(1, 3001)))
+        ask([7, 8])
+        ask_nothing()
+        ask([5] * 2000, b"crash")
+        ask_nothing()
+        ask([9])

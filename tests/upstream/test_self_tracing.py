@@ -13,6 +13,8 @@ from redqueen import Log
 
 MAGIC = 0x5CA1AB1E0DDBA115
 INPUT = b"12345678abcdefgh".ljust(24, b"\0")
+# Nested, the wall clock varies by more than the usual soft timeout.
+PATIENT = ("-t", 1, "--t-soft", 0.2)
 
 
 @pytest.fixture
@@ -109,7 +111,7 @@ def test_two_workers_solve_both_gates(kafl, either_vm, own_guest, seeds):
     is_nyx = "qemu_nyx" in either_vm
     done = kafl(
         *("fuzz", "--horus", "--kernel", own_guest("events"), "-m", 32, "-w", "work", "-p", 2),
-        *(*seeds, "--abort-exec", 800, "--seed", 1, "-t", 1, "--qemu-path", either_vm["qemu"]),
+        *(*seeds, "--abort-exec", 800, "--seed", 1, *PATIENT, "--qemu-path", either_vm["qemu"]),
         timeout=900,
     )
     assert f"on {'QEMU-Nyx' if is_nyx else 'the portable VM'} with the built-in" in done.stdout
