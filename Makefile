@@ -6,7 +6,7 @@ PACKAGES := bc bison flex gcc libelf-dev libfdt-dev libglib2.0-dev libmsgpack-de
 ifneq ($(shell uname -m),x86_64)
 PACKAGES += gcc-x86-64-linux-gnu
 endif
-TEST_PACKAGES := cpio gdb git iproute2 lcov strace
+TEST_PACKAGES := cpio gdb git iproute2 lcov qemu-system-x86 qemu-utils strace
 
 NATIVE := $(wildcard agent/*.h nyx-patches/core/* redqueen/*.[ch] redqueen/ffi_build.py \
 	kafl_fuzzer_horus/native/*.[ch] kafl_fuzzer_horus/native/ffi_build.py)

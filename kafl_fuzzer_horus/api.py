@@ -1,5 +1,6 @@
 """Horus for other fuzzers and scripts. docs/api.md describes it."""
 
+from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -10,7 +11,7 @@ from kafl_fuzzer_horus.stubs.layout import read_layout
 from kafl_fuzzer_horus.stubs.stub import Stub
 from kafl_fuzzer_horus.stubs.views import StaleView, copy_of
 from kafl_fuzzer_horus.triage.replay import verdict
-from kafl_fuzzer_horus.vm.config import VmConfig, check_kernel
+from kafl_fuzzer_horus.vm.config import MACHINES, VmConfig, check_kernel
 from kafl_fuzzer_horus.vm.coverage import edge_indices
 from kafl_fuzzer_horus.vm.machine import Vm, VmLost
 from kafl_fuzzer_horus.vm.qemu_nyx import is_qemu_nyx
@@ -20,6 +21,8 @@ from redqueen import Log
 __all__ = ["Guest", "HorusError", "Run", "StaleView", "Stub", "VmLost", "copy_of"]
 
 File = str | PathLike[str]
+
+_TIMEOUT_MAX = 255
 
 
 class Run(NamedTuple):
@@ -42,26 +45,20 @@ class Guest:
         **settings: Any,
     ) -> None:
         """`qemu` names a patched QEMU-Nyx. `settings` are further fields of VmConfig."""
+        if not (kernel or example):
+            raise HorusError("no target given: pass a kernel or an example")
+        files = {"kernel": kernel, "initrd": initrd}
+        files |= {name: settings.pop(name, None) for name in ("sharedir", "image", "bios")}
+        paths: dict[str, Any] = {name: Path(file) for name, file in files.items() if file}
+        _check(paths, settings)
+        is_nyx = bool(qemu and is_qemu_nyx(Path(qemu).absolute(), horus=True))
+        program = Path(qemu).absolute() if qemu else portable_vm()
+        config = VmConfig(program, qemu_nyx=is_nyx)
         if example:
             from kafl_fuzzer_horus.install.examples import prepare
 
-            built = prepare(example)
-            kernel, initrd = kernel or built.kernel, built.initrd
-            settings = {"harness": built.harness, "memory_mb": built.memory_mb, **settings}
-            settings.setdefault("machine", "pc" if qemu else "microvm")
-        if not kernel:
-            raise HorusError("no target given: pass a kernel or an example")
-        check_kernel(Path(kernel))
-        if initrd and not Path(initrd).is_file():
-            raise HorusError(f"the initrd {initrd} is not a file")
-        config = VmConfig(
-            Path(qemu).absolute() if qemu else portable_vm(),
-            Path(kernel),
-            Path(initrd) if initrd else None,
-            qemu_nyx=bool(qemu and is_qemu_nyx(Path(qemu).absolute(), horus=True)),
-            **settings,
-        )
-        self._vm = Vm(config)
+            config = prepare(example).on(program, is_nyx)
+        self._vm = Vm(replace(config, **(settings | paths)))
         self._was_traced = False
         self._vm.start()
 
@@ -82,14 +79,14 @@ class Guest:
         return Stub(transport.memory, stub_id, read_layout(Path(header), record))
 
     def run(self, data: bytes = b"", *, traced: bool = False) -> Run:
-        """After VmLost, a new VM has taken over: write the stubs again, and carry on."""
+        """After an exception, a new VM has taken over: write the stubs again, and carry on."""
         vm = self._vm
         if vm.pid is None:
             raise HorusError("the guest is closed")
         self._was_traced = False
         try:
             result = vm.run(data, traced=traced)
-        except VmLost:
+        except BaseException:  # an interrupt too, which leaves the VM in the middle of a run
             vm.start()
             raise
         self._was_traced = traced
@@ -108,3 +105,17 @@ class Guest:
         if not self._was_traced:
             raise HorusError("comparisons need a run with traced=True")
         return Log(self._vm.transport.comparisons().records)
+
+
+def _check(paths: dict[str, Path], settings: dict[str, Any]) -> None:
+    for name, path in paths.items():
+        if not path.exists():
+            raise HorusError(f"the {name} {path} does not exist")
+    if "kernel" in paths:
+        check_kernel(paths["kernel"])
+    if unknown := settings.keys() - {field.name for field in fields(VmConfig)}:
+        raise HorusError(f"there is no setting {min(unknown)}")
+    if settings.get("machine", VmConfig.machine) not in MACHINES:
+        raise HorusError(f"the machine must be one of {', '.join(MACHINES)}")
+    if not 0 < settings.get("wall_timeout", 1) <= _TIMEOUT_MAX:
+        raise HorusError(f"wall_timeout must be above 0 and at most {_TIMEOUT_MAX} seconds")

@@ -1,5 +1,6 @@
 """Whole campaigns, run and read back as a user would."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,7 +15,11 @@ from kafl_fuzzer_horus.errors import HorusError
 HORUS = "--horus"
 KAFL = "kAFL engine"
 KAFL_FLAGS = ["--engine=upstream", "--redqueen"]
-REDQUEEN_SETUPS = {"no Redqueen": [], "Redqueen over text": ["--redqueen"], HORUS: [HORUS]}
+REDQUEEN_SETUPS = {
+    "no Redqueen": ["--no-redqueen"],
+    "Redqueen over text": ["--redqueen"],
+    HORUS: [HORUS],
+}
 ENGINE_SETUPS = {KAFL: KAFL_FLAGS, HORUS: [HORUS]}
 
 
@@ -35,9 +40,14 @@ def run_campaign(
     setup: str, flags: Sequence[str], seed: int, seconds: float, folder: Path
 ) -> Campaign:
     workdir = folder / "work"
-    command = [sys.executable, "-m", "kafl_fuzzer_horus", "fuzz", *flags, "--purge"]
+    command = [sys.executable, "-m", "kafl_fuzzer_horus", "fuzz", "-p1", *flags, "--purge"]
     command += ["-w", str(workdir), f"--seed={seed}", f"--abort-time={seconds}s"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    # The user's own settings would make it another campaign.
+    variables = {name: text for name, text in os.environ.items() if not name.startswith("KAFL_")}
+    variables["XDG_CONFIG_HOME"] = str(folder)
+    done = subprocess.run(
+        command, cwd=folder, env=variables, capture_output=True, text=True, check=False
+    )
     if done.returncode:
         cause = done.stderr.strip().rpartition("kafl: error: ")[2]
         raise HorusError(f"the campaign with {setup} failed: {cause}")

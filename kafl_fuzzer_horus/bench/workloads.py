@@ -46,14 +46,7 @@ def prepare_workload(name: str, folder: Path) -> Workload:
         config = _bare("comparisons.c", folder / name, flags)
         return Workload(name, config, noise, count <= _STAGE_COMPARISONS_MAX)
     example = prepare(name)
-    config = VmConfig(
-        portable_vm(),
-        example.kernel,
-        example.initrd,
-        harness=example.harness,
-        machine="microvm",
-        memory_mb=example.memory_mb,
-    )
+    config = example.on(portable_vm())
     return Workload(
         name,
         config,

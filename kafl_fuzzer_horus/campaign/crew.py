@@ -8,7 +8,7 @@ from typing import Protocol
 from kafl_fuzzer_horus.campaign.corpus import Corpus
 from kafl_fuzzer_horus.campaign.cpus import Cpus
 from kafl_fuzzer_horus.campaign.log import Log
-from kafl_fuzzer_horus.campaign.records import Heartbeat, Lost, Report, Shared, Started
+from kafl_fuzzer_horus.campaign.records import Heartbeat, Lost, Report, Roster, Shared, Started
 from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.campaign.worker_process import WorkerProcess
 from kafl_fuzzer_horus.errors import HorusError
@@ -56,6 +56,10 @@ class LocalCrew:
             self._workers[number].kill()
 
     def reports(self) -> Iterator[tuple[int, Report]]:
+        if self._settings.abort_execs is not None:
+            left = list(filter(self._execs_left, self._numbers))
+            if left and left != self._corpus.roster:
+                yield 0, Roster(left)
         for worker in list(self._workers.values()):
             # Noted first, so that a worker is replaced only once all its reports are in.
             has_ended = worker.exit_status is not None

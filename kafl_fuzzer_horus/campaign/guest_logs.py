@@ -6,6 +6,8 @@ TOTAL_BYTES_MAX = 16 << 20
 # The rest is kept for the logs of findings, so that a flood cannot crowd those out.
 STREAM_BYTES_MAX = 8 << 20
 
+# Nor can further inputs of known bugs.
+_KNOWN_TITLES_BYTES_MAX = 2 << 20
 _CUT_NOTICE = b"\n[the limit on guest logs is reached; the rest is not saved]\n"
 
 
@@ -24,8 +26,9 @@ class GuestLogs:
         with (self._folder / f"{stream}_{worker:02d}.log").open("ab") as log:
             self._streams += log.write(text)
 
-    def admit_finding(self, text: bytes) -> bool:
+    def admit_finding(self, text: bytes, is_new_title: bool) -> bool:
         """Whether a finding's log still fits. If so, it is counted."""
-        fits = self._findings + len(text) <= TOTAL_BYTES_MAX - STREAM_BYTES_MAX
+        limit = TOTAL_BYTES_MAX - STREAM_BYTES_MAX if is_new_title else _KNOWN_TITLES_BYTES_MAX
+        fits = self._findings + len(text) <= limit
         self._findings += len(text) * fits
         return fits

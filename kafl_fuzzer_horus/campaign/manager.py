@@ -29,7 +29,7 @@ from kafl_fuzzer_horus.campaign.records import (
     Tokens,
 )
 from kafl_fuzzer_horus.campaign.settings import Settings
-from kafl_fuzzer_horus.campaign.status import Figures, StatsWriter, read_figures
+from kafl_fuzzer_horus.campaign.status import NORMAL_BITMAP, Figures, StatsWriter, read_figures
 from kafl_fuzzer_horus.campaign.tally import Tally
 from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.campaign.worker_process import STOP_SIGNALS
@@ -79,8 +79,9 @@ class Manager:
         self._failure: HorusError | None = None
         self._due: dict[Callable[[], None], float] = {}
 
-    def run(self) -> None:
-        """Until a limit is reached or a signal says so."""
+    def run(self, on_start: Callable[[], None] = lambda: None) -> None:
+        """Until a limit is reached or a signal says so. `on_start` is called once a guest is up."""
+        self._on_start = on_start
         try:
             self._load()
             self._fuzz()
@@ -97,7 +98,7 @@ class Manager:
             for stop_signal in STOP_SIGNALS:
                 old = signal.signal(stop_signal, lambda *_: self.stop())
                 cleanup.callback(signal.signal, stop_signal, old)
-            cleanup.callback(self._wind_up)
+            cleanup.push(self._wind_up)
             while not (self._must_stop or self._failure or self._has_reached_limit):
                 self._step()
                 time.sleep(_POLL_SECONDS)
@@ -117,7 +118,9 @@ class Manager:
         )
 
     def _load(self) -> None:
-        size = self._settings.vm.bitmap_size
+        size, bitmap = self._settings.vm.bitmap_size, self._workdir.path / NORMAL_BITMAP
+        if bitmap.exists() and (earlier := bitmap.stat().st_size) != size:
+            raise HorusError(f"{self._workdir.path} was made with --bitmap-size {earlier}")
         for saved in self._journal.replay():
             if isinstance(saved, bytes):
                 self._import(saved)
@@ -147,11 +150,13 @@ class Manager:
             job()
             self._due[job] = time.monotonic() + seconds
 
-    def _wind_up(self) -> None:
+    def _wind_up(self, failure: object, *_: object) -> None:
         self._tally.stop()
         self._crew.stop()
         for worker, report in self._crew.reports():
-            self._handle(worker, report)
+            # What an import found may be the very thing that could not be saved.
+            if not (failure and isinstance(report, Imported)):
+                self._handle(worker, report)
         if self._tally.has_started:
             self._write_history()
             self._write_stats()
@@ -161,6 +166,8 @@ class Manager:
     def _handle(self, worker: int, report: Report) -> None:
         match report:
             case Started() | Heartbeat() | Lost():
+                if isinstance(report, Started) and not self._tally.has_started:
+                    self._on_start()
                 self._tally.note(worker, report)
             case Discovery() if self._corpus.is_news(report):
                 self._accept(report)
@@ -182,9 +189,9 @@ class Manager:
     def _accept(self, found: Discovery) -> None:
         is_new_title = bool(found.title) and (found.kind, found.title) not in self._corpus.titles
         accepted = store.save(self._workdir, self._logs, self._corpus, found)
-        self._journal.add(accepted)
         self._stats.yields[found.method] += 1
         self._share(accepted)
+        self._journal.add(accepted)
         self._spectator.saved(accepted, is_new_title)
         if found.title and self._settings.stop_on_finding:
             self.stopped_by = self.stopped_by or found.title
@@ -226,6 +233,10 @@ class Manager:
             return
         counters = self._tally.counters
         failing = counters.hits.total()
+        if not (counters.execs or self._corpus.imports or self._settings.kickstart or at_end):
+            self._failure = HorusError(
+                "there is no input to run: pass --seed-dir, or drop --kickstart 0"
+            )
         # Seeds that crash are no diagnosis while others wait, nor is a campaign of a few runs.
         if self._corpus.imports or not counters.execs or (at_end and counters.execs < 100):
             return

@@ -10,6 +10,8 @@ from kafl_fuzzer_horus.campaign.corpus import Corpus
 from kafl_fuzzer_horus.campaign.records import Counters
 from kafl_fuzzer_horus.campaign.workdir import WorkDir
 
+NORMAL_BITMAP = "bitmaps/main_normal_bitmap"
+
 _WORKER_FILES_AT_ONCE = 128
 _CSV_HEADER = (
     "#secs; exec/s; paths; p_pend; favs; crash; kasan; tmout; lvls; cycles; f_pend; exec; edges\n"
@@ -137,5 +139,5 @@ class StatsWriter:
         with (self._workdir.path / "stats.csv").open("a") as history:
             history.write(_CSV_HEADER * (not history.tell()) + ";".join(map(str, row)) + "\n")
         for kind, seen in corpus.seen.items():
-            name = "normal" if kind == "regular" else kind
-            self._workdir.write(f"bitmaps/main_{name}_bitmap", bytes(seen.buckets))
+            name = NORMAL_BITMAP if kind == "regular" else f"bitmaps/main_{kind}_bitmap"
+            self._workdir.write(name, bytes(seen.buckets))

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -18,6 +19,8 @@ from kafl_fuzzer_horus.errors import HorusError
 
 FORMAT = 1
 
+_INPUT_NAME = re.compile(r"payload_([0-9]{5}|[1-9][0-9]{5,})")
+_FIGURES = ["stats", "stats.csv", "worker_stats_*", "bitmaps/*", "horus.journal"]
 _MARKER = "horus.json"
 _FOLDERS = [*(f"corpus/{kind}" for kind in KINDS), "metadata", "logs", "imports", "bitmaps", "dump"]
 
@@ -83,8 +86,7 @@ class WorkDir:
 
     def numbers(self, kind: str) -> list[int]:
         folder = self.path / "corpus" / kind
-        endings = [name.removeprefix("payload_") for name in _names(folder)]
-        return sorted(int(ending) for ending in endings if ending.isascii() and ending.isdigit())
+        return sorted(int(name[8:]) for name in _names(folder) if _INPUT_NAME.fullmatch(name))
 
     def write(self, name: str | Path, content: bytes) -> None:
         """A reader, or a kill, finds the old file or the new one and never a part."""
@@ -121,13 +123,14 @@ class WorkDir:
                 f"{self.path} holds other files and is not a work directory, so it is left alone: "
                 "pass a new or empty folder to -w"
             )
-        # A start that failed leaves nothing worth keeping, and nothing needs deleting.
+        # A start that failed leaves nothing worth keeping, so it needs no --purge.
         if not purge and any(self.numbers(kind) for kind in KINDS):
             raise HorusError(
                 f"{self.path} holds an earlier campaign: pass --resume to carry on, "
                 "or --purge to delete it"
             )
-        for item in sorted(contents, key=lambda item: item.name == _MARKER) if purge else []:
+        stale = contents if purge else [old for name in _FIGURES for old in self.path.glob(name)]
+        for item in sorted(stale, key=lambda item: item.name == _MARKER):
             if item.is_dir() and not item.is_symlink():
                 shutil.rmtree(item)
             else:

@@ -18,7 +18,9 @@ from kafl_fuzzer_horus.stages.executor import Executor
 from kafl_fuzzer_horus.vm.files import Snapshot
 from kafl_fuzzer_horus.vm.machine import Vm
 
-STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
+if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+    STOP_SIGNALS.add(signal.SIGHUP)
 
 _STOP_WAIT_SECONDS = 2
 

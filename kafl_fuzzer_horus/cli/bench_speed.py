@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Iterator
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, astuple, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,12 @@ def run(args: argparse.Namespace, folder: Path) -> None:
         print_json({"rows": rows, "round_trip": yardstick})
         return
     print_table(
-        ("workload", "bytes", *rows[0]["execs_per_sec"], *(part.name for part in fields(Costs))),
+        (
+            "workload",
+            "seed bytes",
+            *rows[0]["execs_per_sec"],
+            *(part.name for part in fields(Costs)),
+        ),
         (
             (
                 *(row["workload"], f"{row['bytes']:,}"),
@@ -38,7 +43,8 @@ def run(args: argparse.Namespace, folder: Path) -> None:
             for row in rows
         ),
     )
-    print(f"Executions/s of campaigns of {args.time:g} s; then us for each execution of havoc.")
+    print(f"Executions/s of campaigns of {args.time:g} s, which soon trim a large seed.")
+    print("Havoc alone keeps the seed's size; the last five columns are its us per execution.")
     print(f"A byte's round trip between two processes on one core: {1e6 * yardstick:.2f} us")
 
 
@@ -57,6 +63,6 @@ def _measure(
             "workload": workload.name,
             "input": size,
             "bytes": len(data),
-            "execs_per_sec": {**rates, **loadvm},
+            "execs_per_sec": {**rates, **loadvm, "havoc alone": 1 / sum(astuple(costs[size]))},
             "seconds": asdict(costs[size]),
         }

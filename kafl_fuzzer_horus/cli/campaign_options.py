@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from kafl_fuzzer_horus.campaign.settings import Settings
-from kafl_fuzzer_horus.cli.options import add_refused, duration, integer, path
+from kafl_fuzzer_horus.cli.options import add_refused, duration, integer, path, title_text
 from kafl_fuzzer_horus.stages.walk import WalkOptions
 
 _WORKERS_MAX = 1024
@@ -47,6 +47,7 @@ def add_campaign_options(parser: argparse.ArgumentParser) -> None:
     switch("--stop-on-finding", help="stop at the first finding, with exit status 1")
     add(
         "--ignore",
+        type=title_text,
         action="append",
         metavar="TITLE",
         help="drop findings whose title has this text; runs go on past such a warning; repeatable",

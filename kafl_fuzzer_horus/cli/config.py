@@ -73,18 +73,27 @@ def _as_typed(value: Any) -> Any:
     )
 
 
-def apply(parser: argparse.ArgumentParser, values: Values, *, strict: bool = False) -> None:
-    """Make the values the parser's defaults. If `strict`, each must belong to one of its flags."""
+def apply(
+    parser: argparse.ArgumentParser, values: Values, *, strict: bool = False, literal: bool = False
+) -> None:
+    """Make the values the parser's defaults.
+
+    If `strict`, each must belong to one of its flags. If `literal`, empty text is a value too.
+    """
     actions = dict(_keys(parser))
     for key, (value, origin) in values.items():
         if key not in actions:
             if strict:
                 raise HorusError(f"{origin}: there is no setting '{key}'")
-        elif not (isinstance(value, str) and value.strip().lower() in _NOTHING):
+        elif literal or not _is_nothing(value):
             try:
                 actions[key].default = _convert(actions[key], value)
             except (argparse.ArgumentTypeError, ValueError) as error:
                 raise HorusError(f"{origin}: {key}: {error}") from error
+
+
+def _is_nothing(value: Any) -> bool:
+    return isinstance(value, str) and value.strip().lower() in _NOTHING
 
 
 def dump(args: argparse.Namespace, keys: list[str]) -> bytes:

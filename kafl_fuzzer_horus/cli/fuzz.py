@@ -4,6 +4,7 @@ import argparse
 import secrets
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from kafl_fuzzer_horus.campaign.crew import LocalCrew, MakeCrew
@@ -26,7 +27,7 @@ from kafl_fuzzer_horus.vm.config import PAYLOAD_HEADER_BYTES
 _REMARKS_SHOWN = 20
 # With the guest's, these carry over to a resumed campaign. Limits and worker counts do not.
 _LASTING_KEYS = [
-    *("redqueen", "grimoire", "flat", "dict", "ignore", "timeout_soft", "kickstart"),
+    *("redqueen", "grimoire", "flat", "dict", "seed_dir", "ignore", "timeout_soft", "kickstart"),
     *("afl_dumb_mode", "afl_no_effector", "afl_skip_zero", "afl_arith_max"),
 ]
 
@@ -52,7 +53,11 @@ def _settle(
 ) -> None:
     saved = args.workdir / config.SAVED_CONFIG
     if args.resume and saved.is_file():
-        config.apply(parser, config.file_values(saved))
+        values = config.file_values(saved)
+        # Seeds are run again, in case the campaign stopped before it had run them all.
+        if "seed_dir" in values and not Path(values["seed_dir"][0]).exists():
+            del values["seed_dir"]
+        config.apply(parser, values, literal=True)
     config.apply(parser, files, strict=True)
     config.apply(parser, variables)
 
@@ -93,15 +98,18 @@ def run(args: argparse.Namespace) -> int:
         _cluster(args),
         WorkDir.claimed(args.workdir, purge=args.purge, resume=args.resume) as workdir,
     ):
-        workdir.write(config.SAVED_CONFIG, config.dump(args, [*target_keys(), *_LASTING_KEYS]))
+        lasting = config.dump(args, [*target_keys(), *_LASTING_KEYS])
+        save_settings = partial(workdir.write, config.SAVED_CONFIG, lasting)
+        # A resume keeps the old ones until the new ones have proved to boot.
         if not args.resume:
+            save_settings()
             record_guest(workdir, target.vm)
         for change in guest_changes(workdir, target.vm):
             warn(f"{change}; the saved edges may no longer fit, so consider a new campaign")
         with LiveStatus(workdir, quiet=args.quiet, verbose=args.verbose, log=args.log) as live:
             live.introduce(target.name, settings)
             manager = Manager(settings, workdir, live, _crew(args, live))
-            manager.run()
+            manager.run(save_settings)
     print_status(workdir, read_status(workdir))
     if manager.stopped_by:
         raise HorusError(f"stopped at the first finding: {manager.stopped_by}")

@@ -1,6 +1,7 @@
 """Finds the subcommand, and turns every expected failure into one message."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -39,6 +40,8 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         args = _parse(words)
         status = int(args.run(args))

@@ -59,7 +59,10 @@ def campaign_settings(
 ) -> None:
     """For a command that works on a campaign: the guest is the one that the campaign ran."""
     saved = args.workdir / config.SAVED_CONFIG
-    config.apply(parser, config.file_values(saved) if saved.is_file() else files | variables)
+    if saved.is_file():
+        config.apply(parser, config.file_values(saved), literal=True)
+    else:
+        config.apply(parser, files | variables)
 
 
 def add_refused(parser: argparse.ArgumentParser, flag: str, reason: str, dest: str = "") -> None:
@@ -94,6 +97,12 @@ def path(text: str) -> Path:
     if not text:
         raise argparse.ArgumentTypeError("the path is empty")
     return Path(os.path.expandvars(text)).expanduser().absolute()
+
+
+def title_text(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("empty text would match every title")
+    return text
 
 
 def integer(low: int, high: int) -> Callable[[str], int]:

@@ -7,7 +7,7 @@ from kafl_fuzzer_horus.campaign.guest_files import guest_changes
 from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.cli.config import Values
 from kafl_fuzzer_horus.cli.display import warn
-from kafl_fuzzer_horus.cli.options import add_workdir, campaign_settings, path
+from kafl_fuzzer_horus.cli.options import add_workdir, campaign_settings, path, title_text
 from kafl_fuzzer_horus.cli.target import Target, add_target_options, prepare_target
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ def add_saved_target(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--ignore",
+        type=title_text,
         action="append",
         metavar="TITLE",
         help="go on past warnings whose title has this text (default: the campaign's)",

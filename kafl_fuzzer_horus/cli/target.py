@@ -136,32 +136,29 @@ def prepare_target(args: argparse.Namespace) -> Target:
     """Checks the arguments first, and then builds what is missing."""
     _check(args)
     qemu_nyx = bool(args.qemu_path) and is_qemu_nyx(args.qemu_path, horus=bool(args.horus))
-    kernel, initrd, harness = args.qemu_kernel, args.qemu_initrd, args.harness
-    name, machine, memory_mb, seeds = (
-        str(kernel or args.qemu_image or args.qemu_bios),
-        VmConfig.machine,
-        VmConfig.memory_mb,
+    name, seeds, vmlinux = (
+        str(args.qemu_kernel or args.qemu_image or args.qemu_bios),
         [],
+        args.vmlinux,
     )
-    vmlinux = args.vmlinux
     if args.example:
         from kafl_fuzzer_horus.install.examples import prepare
 
         example = prepare(args.example)
-        kernel, initrd, harness = kernel or example.kernel, example.initrd, example.harness
-        name, machine = f"the example {args.example}", machine if qemu_nyx else "microvm"
-        memory_mb, seeds = example.memory_mb, example.seeds
+        name, seeds = f"the example {args.example}", example.seeds
         vmlinux = vmlinux or (None if args.qemu_kernel else example.vmlinux)
+    qemu = args.qemu_path or portable_vm()
+    defaults = example.on(qemu, qemu_nyx) if args.example else VmConfig(qemu)
     config = VmConfig(
-        qemu=args.qemu_path or portable_vm(),
+        qemu=qemu,
         qemu_nyx=qemu_nyx,
         funky=args.funky,
-        kernel=kernel,
-        initrd=initrd,
+        kernel=args.qemu_kernel or defaults.kernel,
+        initrd=args.qemu_initrd or defaults.initrd,
         append=_kernel_command_line(args),
-        harness=harness,
-        machine=args.machine or machine,
-        memory_mb=args.qemu_memory or memory_mb,
+        harness=args.harness or defaults.harness,
+        machine=args.machine or defaults.machine,
+        memory_mb=args.qemu_memory or defaults.memory_mb,
         horus=bool(args.horus),
         image=args.qemu_image,
         bios=args.qemu_bios,

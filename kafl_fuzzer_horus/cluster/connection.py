@@ -13,6 +13,7 @@ from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.text import one_line
 
 LOCAL = "local"
 
@@ -63,7 +64,10 @@ def connected(address: str, workers: int) -> Iterator[None]:
             ray.init(address, **options)
         except Exception as error:  # Ray has no one class for these.
             raise HorusError(f"cannot use Ray at {address}: {error}") from error
-        yield
+        try:
+            yield
+        except ray.exceptions.RayError as error:
+            raise HorusError(f"Ray failed: {one_line(str(error))}; --resume carries on") from error
 
 
 def _check_reachable(address: str) -> None:

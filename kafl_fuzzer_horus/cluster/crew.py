@@ -20,7 +20,7 @@ from kafl_fuzzer_horus.campaign.records import Report, Roster, Shared
 from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.cluster.link import Campaign, Link
 from kafl_fuzzer_horus.cluster.node import Node
-from kafl_fuzzer_horus.cluster.parcels import parcels_of
+from kafl_fuzzer_horus.cluster.parcels import Parcel, pack, parcels_of
 
 _PLACEMENT_SECONDS = 2
 _FIRST_PLACEMENT_SECONDS = 0.1
@@ -33,13 +33,18 @@ class ClusterCrew:
     ) -> None:
         # Seeds travel in the corpus, and only the manager can count everybody's executions.
         remote = replace(settings, workdir=None, seeds=(), abort_execs=None)
-        self._campaign = Campaign(remote, corpus, shared, parcels_of(settings.vm))
+        # Packed at once, because the user may rebuild the kernel before the last node joins.
+        archives: dict[Parcel, object] = {
+            one: ray.put(pack(files)) for one, files in parcels_of(settings.vm).items()
+        }
+        self._campaign = Campaign(remote, corpus, shared, archives)
         self._tell = tell
         self._reservations = [placement_group([{"CPU": 1}]) for _ in range(settings.workers)]
         self._links: dict[str, Link] = {}
         self._leaving: list[Link] = []
         self._roster: Roster | None = None
         self._summary = ""
+        self._told: set[str] = set()
         self._began = self._due = time.monotonic()
 
     def reports(self) -> Iterator[tuple[int, Report]]:
@@ -48,6 +53,13 @@ class ClusterCrew:
         leaving, self._leaving, self._roster = self._leaving, [], None
         for link in [*leaving, *self._links.values()]:
             yield from link.reports()
+        failures = [link.failure for link in self._links.values() if link.failure]
+        if failures and len(failures) == len(self._links):
+            yield 0, failures[0]
+        for failure in failures if len(failures) < len(self._links) else []:
+            if failure.message not in self._told:
+                self._told.add(failure.message)
+                self._tell(f"Ray: going on, though {failure.message}")
 
     def tend(self) -> None:
         if (now := time.monotonic()) >= self._due:
@@ -93,11 +105,12 @@ class ClusterCrew:
             if node not in self._links:
                 self._links[node] = Link(node[:8], self.start_actor(node), self._campaign)
             self._links[node].workers = workers
-        placed = sorted(worker for workers in placement.values() for worker in workers)
+        working = [link for link in self._links.values() if not link.failure]
+        placed = sorted(worker for link in working for worker in link.workers)
         if placed and placed != self._campaign.corpus.roster:
             self._roster = Roster(placed)
-        waiting = len(self._reservations) - len(placed)
-        summary = f"Ray: nodes: {len(placement)}, workers: {len(placed)}"
+        waiting = len(self._reservations) - sum(map(len, placement.values()))
+        summary = f"Ray: nodes: {len(working)}, workers: {len(placed)}"
         summary += f", waiting for a CPU: {waiting}" * bool(waiting)
         if summary != self._summary and not (is_early and waiting):
             self._summary = summary

@@ -1,11 +1,11 @@
 """The manager's end of the conversation with one node. Until the end, it never waits."""
 
+import math
 import pickle
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import ray
@@ -16,11 +16,12 @@ from kafl_fuzzer_horus.campaign.log import Log
 from kafl_fuzzer_horus.campaign.records import Failed, Lost, Report, Shared, Started
 from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.cluster.node import release
-from kafl_fuzzer_horus.cluster.parcels import Parcel, pack
+from kafl_fuzzer_horus.cluster.parcels import Parcel
 from kafl_fuzzer_horus.text import one_line
 
 _EXCHANGE_SECONDS = 0.2
 _RETRY_SECONDS = 1
+_FROZEN_SECONDS = 30
 _LOSSES_MAX = 10  # in a row, with no exchange between them
 
 
@@ -31,14 +32,8 @@ class Campaign:
     settings: Settings
     corpus: Corpus
     shared: Log[Shared]
-    parcels: dict[Parcel, Path]
+    archives: dict[Parcel, object]  # in Ray's object store
     release: str = field(default_factory=release)
-    _archives: dict[Parcel, object] = field(default_factory=dict)
-
-    def archive(self, parcel: Parcel) -> object:
-        if parcel not in self._archives:
-            self._archives[parcel] = ray.put(pack(self.parcels[parcel]))
-        return self._archives[parcel]
 
 
 class Link:
@@ -46,26 +41,36 @@ class Link:
         self.actor = actor
         self.workers: list[int] = []
         self.offset: int | None = None  # in the shared log, while the node takes part
+        self.failure: Failed | None = None  # before any of its workers had started
+        self._has_started = False
         self._name = name
         self._campaign = campaign
         self._inbox: list[tuple[int, Report]] = []
         # The one call that is under way, and what to do with its answer.
         self._call: tuple[Future[Any], Callable[[Any], None]] | None = None
-        self._due = 0.0
+        self._due, self._deadline = 0.0, math.inf
         self._losses = 0
 
     def reports(self) -> Iterator[tuple[int, Report]]:
         self._take_answer()
         reports, self._inbox = self._inbox, []
         for worker, report in reports:
-            # Another machine's clock means nothing here.
-            yield worker, Started(time.monotonic()) if isinstance(report, Started) else report
+            if isinstance(report, Started):
+                self._has_started = True
+                yield worker, Started(time.monotonic())  # Its own clock means nothing here.
+            elif isinstance(report, Failed) and not self._has_started:
+                self._fail(report.message, report.notes)
+            else:
+                yield worker, report
 
     def tend(self) -> None:
-        if self._call or time.monotonic() < self._due:
+        if self._call and time.monotonic() > self._deadline:
+            self._deadline = math.inf
+            ray.kill(self.actor, no_restart=False)
+        if self._call or self.failure or time.monotonic() < self._due:
             return
         if self.offset is None:
-            wanted = list(self._campaign.parcels)
+            wanted = list(self._campaign.archives)
             self._ask(self.actor.lacking.remote(wanted, self._campaign.release), self._join)
         else:
             self._exchange(last=False)
@@ -87,7 +92,7 @@ class Link:
         self.offset, self._due = None, time.monotonic() + _RETRY_SECONDS
 
     def _ask(self, reference: Any, then: Callable[[Any], None]) -> None:
-        self._call = reference.future(), then
+        self._call, self._deadline = (reference.future(), then), math.inf
 
     def _take_answer(self) -> None:
         if not (self._call and self._call[0].done()):
@@ -103,13 +108,17 @@ class Link:
             if self._losses == _LOSSES_MAX:
                 self._fail(error)
 
-    def _fail(self, cause: object) -> None:
+    def _fail(self, cause: object, notes: Sequence[str] = ()) -> None:
         message = f"the node {self._name} cannot fuzz: {one_line(str(cause))[-500:]}"
-        self._inbox.append((0, Failed(message, [])))
+        self.failure = self.failure or Failed(message, list(notes))
+        self.offset = self._call = None
+        ray.kill(self.actor)
 
     def _join(self, lacking: list[Parcel]) -> None:
         campaign = self._campaign
-        archives = dict.fromkeys(campaign.parcels) | {one: campaign.archive(one) for one in lacking}
+        archives = {
+            one: sent if one in lacking else None for one, sent in campaign.archives.items()
+        }
         self.offset = campaign.shared.size
         joined = self.actor.join.remote(campaign.settings, archives, pickle.dumps(campaign.corpus))
         self._ask(joined, lambda _: None)
@@ -120,6 +129,7 @@ class Link:
         self.offset += len(news)
         self._due = time.monotonic() + _EXCHANGE_SECONDS
         self._ask(self.actor.exchange.remote(news, self.workers, last), self._receive)
+        self._deadline = time.monotonic() + _FROZEN_SECONDS
 
     def _receive(self, reports: list[tuple[int, Report]] | None) -> None:
         if reports is None:

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.install.cache import cached_build, cached_result, digest
+from kafl_fuzzer_horus.install.portable_vm import PROGRAM
 from kafl_fuzzer_horus.vm.config import VmConfig
 
 BYTES_MAX = 4 << 30
 
 _CONTENT = "content"
+_FIELDS = ("kernel", "initrd", "image", "bios", "sharedir")
 
 
 class Parcel(NamedTuple):
@@ -25,26 +27,30 @@ class Parcel(NamedTuple):
         return f"shipped-{self.field}"
 
 
-def parcels_of(config: VmConfig) -> dict[Parcel, Path]:
+Files = dict[Path, Path]  # by their names in the parcel
+
+
+def parcels_of(config: VmConfig) -> dict[Parcel, Files]:
     """QEMU-Nyx is not among them: it belongs to a machine's own KVM and libraries."""
-    paths = {
-        field: getattr(config, field) for field in ("kernel", "initrd", "image", "bios", "sharedir")
-    }
-    paths["qemu"] = None if config.qemu_nyx else config.qemu.resolve().parent
-    for path in filter(None, paths.values()):
-        if sum(file.stat().st_size for file in _files(path)) > BYTES_MAX:
-            raise HorusError(f"{path} is over the limit of {BYTES_MAX >> 30} GiB for --ray")
+    contents = {field: _files(path) for field in _FIELDS if (path := getattr(config, field))}
+    if not config.qemu_nyx:
+        program = config.qemu.resolve()
+        firmware = _files(program.with_name("firmware"))
+        contents["qemu"] = {"firmware" / name: file for name, file in firmware.items()}
+        contents["qemu"][Path(PROGRAM)] = program
+    for field, files in contents.items():
+        if sum(file.stat().st_size for file in files.values()) > BYTES_MAX:
+            raise HorusError(f"the {field} is over the limit of {BYTES_MAX >> 30} GiB for --ray")
     return {
-        Parcel(field, digest([*map(str, _names(path)), *_files(path)])): path
-        for field, path in paths.items()
-        if path
+        Parcel(field, digest([*map(str, files), *files.values()])): files
+        for field, files in contents.items()
     }
 
 
-def pack(path: Path) -> bytes:
+def pack(files: Files) -> bytes:
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w", dereference=True) as tar:
-        for name, file in zip(_names(path), _files(path), strict=True):
+        for name, file in files.items():
             tar.add(file, str(_CONTENT / name))
     return archive.getvalue()
 
@@ -57,7 +63,7 @@ def unpacked(config: VmConfig, archives: Mapping[Parcel, bytes | None]) -> VmCon
     """The same guest, from this node's cache. An archive may be None if its parcel is here."""
     paths: dict[str, Any] = {each.field: _kept(each, archives[each]) for each in archives}
     if "qemu" in paths:
-        paths["qemu"] /= config.qemu.name
+        paths["qemu"] /= PROGRAM
     return replace(config, **paths)
 
 
@@ -71,13 +77,9 @@ def _kept(parcel: Parcel, archive: bytes | None) -> Path:
     return cached_build(parcel.cache_name, [parcel.digest], build) / _CONTENT
 
 
-def _files(path: Path) -> list[Path]:
+def _files(path: Path) -> Files:
     """A link that leads out of a folder is left out, as a guest could not follow it."""
     if not path.is_dir():
-        return [path]
+        return {Path(): path}
     inside = (file for file in path.rglob("*") if file.resolve().is_relative_to(path.resolve()))
-    return sorted(filter(Path.is_file, inside))
-
-
-def _names(path: Path) -> list[Path]:
-    return [file.relative_to(path) for file in _files(path)]
+    return {file.relative_to(path): file for file in sorted(inside) if file.is_file()}

@@ -9,6 +9,7 @@ from kafl_fuzzer_horus.install import initramfs
 from kafl_fuzzer_horus.install.cache import cached_build
 from kafl_fuzzer_horus.install.example_kernel import example_kernel
 from kafl_fuzzer_horus.install.seeds import compressed, fat, netlink, pldm, selinux, signed
+from kafl_fuzzer_horus.vm.config import VmConfig
 
 _MEMORY_MB = 128
 
@@ -32,6 +33,17 @@ class PreparedExample:
     seeds: list[bytes]
     vmlinux: Path | None
     memory_mb: int
+
+    def on(self, qemu: Path, qemu_nyx: bool = False) -> VmConfig:
+        return VmConfig(
+            qemu,
+            self.kernel,
+            self.initrd,
+            harness=self.harness,
+            machine=VmConfig.machine if qemu_nyx else "microvm",
+            memory_mb=self.memory_mb,
+            qemu_nyx=qemu_nyx,
+        )
 
 
 EXAMPLES: Mapping[str, Example] = {

@@ -71,6 +71,7 @@ def nyx_patch(tree: Path) -> Patch:
         raise HorusError(f"{tree} is not a QEMU-Nyx source tree: it has no {_DEVICE}")
     sources = [
         *(SOURCES / "agent").glob("*_abi.h"),
+        SOURCES / "agent/horus_stub.h",
         *(SOURCES / "nyx-patches/core").iterdir(),
         *(SOURCES / "nyx-patches/qemu-nyx").iterdir(),
     ]

@@ -132,6 +132,13 @@ _CALLS = [
             ("accel/tcg/tb-maint.c", "tb_jmp_cache_inval_tb", "nyx_forget_link(tb->pc)"),
         )
     ),
+    # `invlpg` of a large page unmaps all the code in it.
+    Hook(
+        "accel/tcg/cputlb.c",
+        r"tlb_flush_one_mmuidx_locked\(.*",
+        "        tcg_flush_jmp_cache(cpu);",
+        function="tlb_flush_page_locked",
+    ),
     Hook("migration/savevm.c", END, '#include "nyx/vmstate_list.c.inc"'),
 ]
 
@@ -208,6 +215,7 @@ def qemu_patch() -> Patch:
     sources = [
         SOURCES / "agent/nyx_abi.h",
         SOURCES / "agent/horus_abi.h",
+        SOURCES / "agent/horus_stub.h",
         *(SOURCES / "nyx-patches/core").iterdir(),
         *(SOURCES / "nyx-patches/portable").iterdir(),
     ]

@@ -5,7 +5,7 @@
 #include "filling.h"
 #include "random.h"
 
-#define ARENA_BYTES 8192
+#define ARENA_BYTES 65536
 #define SPLICED_MAX 8
 #define PRODUCERS_DEEP 3
 
@@ -168,6 +168,10 @@ static void change_bytes(struct mutant *m, const struct horus_field_type *type,
 	uint32_t most = horus_at_most(type->hints[0], ARENA_BYTES - m->arena_used);
 	uint8_t *copy = m->arena + m->arena_used;
 
+	if (!below(m, 16)) {
+		field->number = 0;
+		return;
+	}
 	if (!most || field->number > most)
 		return;
 	if (field->number) {
@@ -307,9 +311,12 @@ void horus_program_fill(struct horus_havoc *havoc, HorusBatch *batch, struct hor
 			struct horus_bytes input, struct horus_bytes partner, uint32_t count)
 {
 	struct program original, donor;
-	struct mutant m = {.havoc = havoc, .types = types, .donor = &donor};
+	struct mutant m;
 	uint32_t used = 0;
 
+	m.havoc = havoc;
+	m.types = types;
+	m.donor = &donor;
 	decode(types, input, &original);
 	decode(types, partner.size ? partner : input, &donor);
 	batch->next = batch->count = 0;

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 from kafl_fuzzer_horus.stages.target import Trace
@@ -10,6 +11,7 @@ from kafl_fuzzer_horus.vm.machine import Result, Vm, VmLost
 
 # Of all time, the share that may go into rerunning timeouts that look like known ones.
 _RERUN_SHARE = 0.05
+_START_RETRIES = 4
 _RUNTIME_FACTOR = 1.2
 # With --funky, as in kAFL: of this many further runs, so many must take the same path.
 _FUNKY_RUNS, _FUNKY_REPEATS = 8, 6
@@ -49,7 +51,7 @@ class Executor:
         self._in_batch = False
         self._slow = SeenMap(bytearray(vm.config.bitmap_size))
         self._created = time.monotonic()
-        self._rerun_seconds = 0.0
+        self._rerun_seconds = self._hung_seconds = 0.0
 
     @property
     def execs(self) -> int:
@@ -129,7 +131,10 @@ class Executor:
 
     def _replace_vm(self) -> None:
         self.restarts += 1
-        self.vm.start()
+        for _ in range(_START_RETRIES):
+            with suppress(VmLost):
+                return self.vm.start()
+        return self.vm.start()
 
     def _run_alone(self, data: bytes, method: str, traced: bool) -> Result | None:
         """None if `data` takes down QEMU itself, twice: that is a finding too."""
@@ -182,16 +187,22 @@ class Executor:
     def _deserves_rerun(self) -> bool:
         """A soft timeout may be a slow input, a hang, or a crash whose report takes long."""
         edges = self.vm.coverage.edges()
-        unfamiliar = self._slow.merge(edges) != Novelty.NOTHING or self.vm.output.text()
+        has_printed = bool(self.vm.output.text())
+        unfamiliar = self._slow.merge(edges) != Novelty.NOTHING or has_printed
         if unfamiliar and self._observer.is_new_timeout(edges):
             return True
-        return self._rerun_seconds < _RERUN_SHARE * (time.monotonic() - self._created)
+        spent = self._hung_seconds if has_printed else self._rerun_seconds
+        return spent < _RERUN_SHARE * (time.monotonic() - self._created)
 
     def _rerun_at_cap(self, data: bytes, method: str, traced: bool) -> int:
         timeout, started = self.vm.timeout, time.monotonic()
+        has_printed = bool(self.vm.output.text())
         self.expect_runtime(None)
         try:
             return self.run(data, method, traced=traced)
         finally:
             self.vm.timeout = timeout
-            self._rerun_seconds += time.monotonic() - started
+            self._rerun_seconds += (seconds := time.monotonic() - started)
+            # Only runs that print and then hang use up the patience for reports.
+            if has_printed and self.vm.result is Result.TIMEOUT:
+                self._hung_seconds += seconds

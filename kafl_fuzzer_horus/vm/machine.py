@@ -77,6 +77,7 @@ class Vm:
         self.coverage = RunCoverage(runner.coverage)
         # Guest time, in seconds, after which a run counts as a timeout.
         self.timeout = config.wall_timeout
+        self.result = Result.SUCCESS  # of the last run
         self._configured: tuple[float, bool] | None = None
 
     def __enter__(self) -> Self:
@@ -244,7 +245,8 @@ class Vm:
             if event == lib.HORUS_VM_STOPPED and not self._passed_on_text():
                 if batch.active:
                     self.output.keep_only(batch.next - 1, alone=batch.next == first + 1)
-                return _RESULTS[self._aux.result]
+                self.result = _RESULTS[self._aux.result]
+                return self.result
             if event == lib.HORUS_VM_GONE:
                 cause = self._process.cause_of_exit() if self._process else None
                 raise VmLost(f"QEMU exited: {cause or 'the guest stopped it'}")

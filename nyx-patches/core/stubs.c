@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "horus_stub.h"
+
 bool horus_stubs_open(HorusStubs *stubs, const HorusLayout *layout,
                       HorusLayout *published, int fd)
 {
@@ -40,6 +42,14 @@ void horus_stubs_take_writes(HorusStubs *stubs)
         stub->written = now < length ? now : length;
         *stub->announced = 0;
         horus_stub_undo(stub, 0, before);
+        horus_stub_undo(stub, 0, sizeof(struct horus_stub_header));
+    }
+}
+
+void horus_stubs_keep_writes(HorusStubs *stubs)
+{
+    for (uint32_t i = 0; i < stubs->count; i++) {
+        *stubs->stubs[i].announced = stubs->stubs[i].written;
     }
 }
 

@@ -27,8 +27,11 @@ typedef struct HorusStubs {
 bool horus_stubs_open(HorusStubs *stubs, const HorusLayout *layout,
                       HorusLayout *published, int fd);
 
-/* Before each run. Undoes what the worker wrote for the last one alone. */
+/* Before each run. Undoes the worker's last writes, and the header. */
 void horus_stubs_take_writes(HorusStubs *stubs);
+
+/* For a run that ends before it has used its input: the next one gets it. */
+void horus_stubs_keep_writes(HorusStubs *stubs);
 
 /* Undoes the guest's writes from `start` to `end`, which lie in the stub. */
 void horus_stub_undo(const HorusStub *stub, uint64_t start, uint64_t end);

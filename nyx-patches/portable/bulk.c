@@ -11,6 +11,9 @@
 
 #include "nyx.h"
 
+/* In guest time, so that a loop of large copies meets its timeout. */
+#define BYTES_PER_INSTRUCTION 32
+
 static uint64_t to_page_end(uint64_t address)
 {
     return -(address | TARGET_PAGE_MASK);
@@ -37,6 +40,13 @@ static size_t bytes_due(const CPUX86State *env, uint64_t limit, MemOp size)
 
 static void advance(CPUX86State *env, size_t length, MemOp size)
 {
+    CPUState *cpu = env_cpu(env);
+    uint16_t *near_budget = &cpu->neg.icount_decr.u16.low;
+    int64_t cost = length / BYTES_PER_INSTRUCTION;
+    int64_t from_extra = MIN(cost, cpu->icount_extra);
+
+    cpu->icount_extra -= from_extra;
+    *near_budget -= MIN(cost - from_extra, *near_budget);
     env->regs[R_EDI] += length;
     env->regs[R_ECX] -= length >> size;
 }

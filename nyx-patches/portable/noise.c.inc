@@ -8,6 +8,7 @@
 typedef struct NyxRegisterNote {
     bool is_eighth; /* of something: the start of a shadow byte's address */
     bool is_shadow;
+    bool is_small; /* an offset within eight bytes, plus an access's size */
     TCGOp *xor_log; /* logs the xor whose result it holds */
 } NyxRegisterNote;
 
@@ -51,6 +52,26 @@ static bool nyx_is_shadow(const X86DecodedInsn *decode, const X86DecodedOp *op)
             nyx_notes[address->index].is_eighth);
 }
 
+/* Whether a cmp sets a shadow byte against an offset, as KASAN's checks do. */
+static bool nyx_checks_shadow(const X86DecodedInsn *decode,
+                              const X86DecodedOp *shadow,
+                              const X86DecodedOp *other)
+{
+    return nyx_is_shadow(decode, shadow) &&
+           (other->unit == X86_OP_IMM ? other->imm < 8
+                                      : nyx_note(other)->is_small);
+}
+
+static bool nyx_makes_small(const X86DecodedInsn *decode)
+{
+    const X86DecodedOp *last = &decode->op[2];
+    X86GenFunc gen = decode->e.gen;
+
+    return last->unit == X86_OP_IMM && last->imm < 8 &&
+           (gen == gen_AND ||
+            (gen == gen_ADD && nyx_note(&decode->op[1])->is_small));
+}
+
 static void nyx_unlog_xor(NyxRegisterNote *note)
 {
     if (note->xor_log) {
@@ -67,8 +88,8 @@ static void nyx_unlog_mixed_xors(const X86DecodedInsn *decode)
     if (gen == gen_LEA && sum->base >= 0 && sum->index >= 0) {
         nyx_unlog_xor(&nyx_notes[sum->base]);
         nyx_unlog_xor(&nyx_notes[sum->index]);
-    } else if (gen == gen_XOR || gen == gen_ADD || gen == gen_AND ||
-               gen == gen_ROL || gen == gen_ROR) {
+    } else if (gen == gen_XOR || gen == gen_ADD || gen == gen_ROL ||
+               gen == gen_ROR) {
         nyx_unlog_xor(nyx_note(&decode->op[1]));
         nyx_unlog_xor(nyx_note(&decode->op[2]));
     }
@@ -96,8 +117,13 @@ static void nyx_note_result(DisasContext *s, const X86DecodedInsn *decode,
         .is_eighth = gen == gen_SHR && result->ot == MO_64 &&
                      last->unit == X86_OP_IMM && last->imm == 3,
         .is_shadow = gen == gen_MOV && nyx_is_shadow(decode, &decode->op[1]),
+        .is_small = nyx_makes_small(decode),
         .xor_log = g_steal_pointer(&nyx_fresh_xor_log),
     };
+    /* Under a mask it may still be a test for equality. */
+    if (gen == gen_AND) {
+        note.xor_log = nyx_note(result)->xor_log;
+    }
     *nyx_note(result) = note;
     if (note.xor_log) {
         nyx_flags_source = nyx_note(result);

@@ -4,7 +4,8 @@
  *
  * A page joins a list at its first write and stays there, so the pages that
  * every run writes never trap again. The soft TLB survives a restore unless a
- * run made an entry from page tables that differ from the snapshot's.
+ * run made an entry from page tables that differ from the snapshot's, or the
+ * guest has been seen to take away a mapping that the snapshot has.
  */
 #include "qemu/osdep.h"
 
@@ -37,6 +38,9 @@ typedef struct NyxRam {
     uint32_t listed_count;
     uint32_t wasted;
     bool tlb_is_stale;
+    uint8_t *is_page_table;
+    /* An earlier run's TLB entry could then hide a use after the unmapping. */
+    bool guest_unmaps;
 } NyxRam;
 
 static NyxRam *tracked_ram(void)
@@ -96,6 +100,7 @@ void nyx_ram_init(NyxState *s)
     ram->main_block = current_machine->ram->ram_block;
     ram->roles = g_new0(uint32_t, ram->page_count);
     ram->is_listed = g_new0(uint8_t, ram->page_count);
+    ram->is_page_table = g_new0(uint8_t, ram->page_count);
     ram->listed = g_new0(uint32_t, ram->page_count);
     ram->pushed = g_array_new(false, false, sizeof(uint32_t));
     forget_writes(ram);
@@ -147,6 +152,9 @@ void nyx_page_table_read(const void *entry)
         ldq_he_p(ram->main_block->host + offset) !=
             ldq_he_p(ram->saved + ram->main_block->offset + offset)) {
         ram->tlb_is_stale = true;
+    } else {
+        ram->is_page_table[(ram->main_block->offset + offset) >>
+                           TARGET_PAGE_BITS] = true;
     }
 }
 
@@ -273,10 +281,25 @@ static void drop_changed_code(ram_addr_t address, const uint8_t *now,
     }
 }
 
+/* Each word may be one entry, or two of 32 bits. */
+static bool changes_a_mapping(const uint8_t *now, const uint8_t *saved)
+{
+    const uint64_t both = 0x100000001;
+
+    for (size_t at = 0; at < TARGET_PAGE_SIZE; at += 8) {
+        if (ldq_le_p(saved + at) & both * PG_PRESENT_MASK &&
+            (ldq_le_p(saved + at) ^ ldq_le_p(now + at)) &
+                ~(both * (PG_ACCESSED_MASK | PG_DIRTY_MASK))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* False if there was nothing to undo. */
 static bool restore_page(NyxState *s, uint64_t page)
 {
-    const NyxRam *ram = s->ram;
+    NyxRam *ram = s->ram;
     ram_addr_t address = page << TARGET_PAGE_BITS;
     const uint8_t *saved = ram->saved + address;
     uint8_t *now = host_pointer(ram, address);
@@ -292,6 +315,9 @@ static bool restore_page(NyxState *s, uint64_t page)
     if (!test_bit(page % DIRTY_MEMORY_BLOCK_SIZE,
                   no_code->blocks[page / DIRTY_MEMORY_BLOCK_SIZE])) {
         drop_changed_code(address, now, saved);
+    }
+    if (ram->is_page_table[page] && !ram->guest_unmaps) {
+        ram->guest_unmaps = changes_a_mapping(now, saved);
     }
     memcpy(now, saved, TARGET_PAGE_SIZE);
     return true;
@@ -318,7 +344,7 @@ void nyx_ram_restore(NyxState *s)
     ram->wasted = sweep ? 0 : ram->wasted + staying - changed;
     ram->listed_count = staying;
     s->host.aux->dirty_pages = changed;
-    if (ram->tlb_is_stale) {
+    if (ram->tlb_is_stale || ram->guest_unmaps) {
         ram->tlb_is_stale = false;
         tlb_flush(s->cpu);
     } else if (sweep) {

@@ -107,6 +107,7 @@ void nyx_snapshot_push(NyxState *s)
     if (!s->incremental) {
         nyx_ram_push(s);
         nyx_disks_push();
+        horus_stubs_keep_writes(&s->stubs);
         s->run.agent.has_input = true;
         s->incremental = nyx_machine_capture(s);
         s->host.aux->tmp_snapshot_created = 1;

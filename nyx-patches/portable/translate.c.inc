@@ -127,7 +127,8 @@ static void nyx_gen_arithmetic(DisasContext *s, const X86DecodedInsn *decode)
         nyx_fresh_xor_log =
             immediate || left->ot < MO_32 ? NULL : tcg_last_op();
     } else if (gen == gen_SUB && only_flags) {
-        if (!nyx_is_shadow(decode, left) && !nyx_is_shadow(decode, right)) {
+        if (!nyx_checks_shadow(decode, left, right) &&
+            !nyx_checks_shadow(decode, right, left)) {
             nyx_gen_compare(s, HORUS_CMP_COMPARE, left->ot, s->T0, s->T1,
                             immediate);
         }

@@ -91,3 +91,24 @@ def test_a_failed_start_needs_no_purge(fuzz, work):
     fails(fuzz, work, "--harness", "version")
     fuzz("tiny", "--abort-exec", 500)
     assert status(work)["execs"] == 500
+
+
+def test_a_diagnosed_campaigns_figures_are_not_inherited(fuzz, work):
+    fails(fuzz, work, "--harness", "wrong-range", "--abort-exec", 500)
+    fuzz("tiny", "--abort-exec", 100)
+    assert status(work)["execs"] == 100
+
+
+def test_nothing_to_run_is_diagnosed(fuzz):
+    assert "no input to run" in last_line(fuzz("tiny", "--kickstart", 0, status=1))
+
+
+def test_a_worker_that_has_run_its_share_hands_on_its_seeds(fuzz, work, seeds):
+    fuzz(
+        "gates", *seeds(*(b"..%02dopen sesame\0" % n for n in range(3))), "-p", 2, "--abort-exec", 3
+    )
+    assert status(work)["execs"] == 3
+
+
+def test_an_empty_title_cannot_be_ignored(fuzz):
+    assert "every title" in fuzz("tiny", "--ignore", "", status=2).stderr

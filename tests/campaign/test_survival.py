@@ -1,11 +1,15 @@
 """Whatever is killed, frozen or full, nothing is lost and nothing is left running."""
 
 import os
+import shutil
 import signal
+import subprocess
 
+import msgpack
 import pytest
+from campaign.inflate import inflate
 from campaign.soak import soak
-from campaign.watching import is_alive, last_line, running, saved, status, until
+from campaign.watching import KAFL, is_alive, last_line, running, saved, status, until
 
 
 @pytest.fixture
@@ -131,3 +135,70 @@ def test_a_short_soak(work, kafl):
     kafl("fuzz", "--horus", "--example", "x509", "-w", work, "--abort-exec", 100, timeout=1800)
     report = soak(work, seconds=20, pause=1)
     assert report["manager kills"] >= 2 and report["corpus"] > 1
+
+
+def test_nohup_outlasts_a_hangup(work, gates):
+    with running(work, *gates, start_new_session=True, preexec_fn=ignore_hangups) as campaign:
+        os.killpg(campaign.pid, signal.SIGHUP)
+        goes_on(work)
+        goes_on(work)
+        assert campaign.poll() is None and not status(work)["restarts"]
+
+
+def ignore_hangups():
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"), [("--qemu-extra=-bogus", "-bogus"), ("--bitmap-size=1M", "65536")]
+)
+def test_a_failed_resume_changes_no_setting(fuzz, kafl, work, flag, cause):
+    fuzz("gates", "--abort-exec", 100, "--append", "")
+    settings = (work / "config.yaml").read_text()
+    assert cause in last_line(kafl("fuzz", "--resume", "-w", work, flag, status=1))
+    (work / "corpus/regular/77").touch()
+    kafl("fuzz", "--resume", "-w", work, "--abort-exec", 100)
+    assert (work / "config.yaml").read_text() == settings
+
+
+def test_seeds_that_had_no_turn_get_one_after_a_resume(fuzz, kafl, work, seeds, tmp_path):
+    fuzz("gates", *seeds(b"a", b"bb", b"....open sesame\0"), "--abort-exec", 1)
+    kafl("fuzz", "--resume", "-w", work, "--abort-exec", 3)
+    assert len(status(work)["findings"]) == 1
+    shutil.rmtree(tmp_path / "seeds")
+    kafl("fuzz", "--resume", "-w", work, "--abort-exec", 1)
+
+
+def test_a_disk_that_fills_at_the_journal_loses_no_finding(work, seeds, guest):
+    inputs = seeds(b"....open sesame\0", (0x0DDBA115).to_bytes(32, "little"), b"a")
+    with running(work, "--horus", "--kernel", guest("gates"), "--no-redqueen") as campaign:
+        (work / "full").symlink_to("/dev/full")
+        (work / "full").replace(work / "horus.journal")
+        for seed in inputs[1].iterdir():
+            seed.replace(work / "imports" / seed.name)
+        assert "No space left on device" in campaign.communicate()[0]
+    (work / "horus.journal").unlink()
+    with running(work, "--resume"):
+        until(lambda: not any((work / "imports").iterdir()))
+    findings = status(work)["findings"]
+    assert {each["title"] for each in findings} == {"planted crash", "kasan"}
+    assert len({each["id"] for each in findings}) == len(findings)
+
+
+def test_kills_at_any_moment_of_a_resume(fuzz, kafl, work):
+    fuzz("gates", "--abort-exec", 100_000)
+    inflate(work, 3000)
+    (work / "horus.journal").unlink()
+    files = saved(work)
+    for journal_bytes in (1, 50_000):
+        with subprocess.Popen([KAFL, "fuzz", "--resume", "-w", work]) as resume:
+            while not (work / "horus.journal").exists() or journal_size(work) < journal_bytes:
+                assert resume.poll() is None
+            resume.kill()
+    kafl("fuzz", "--resume", "-w", work, "--abort-exec", 1)
+    paths = msgpack.unpackb((work / "stats").read_bytes())["findings"]
+    assert saved(work) >= files and sum(paths.values()) == len(saved(work))
+
+
+def journal_size(work):
+    return (work / "horus.journal").stat().st_size

@@ -47,7 +47,7 @@ def nodes_come_and_go(work):
     work = Path(work)
     with cluster() as (nodes, add):
         first, cache = add()
-        target = ["--horus", "--example", "planted", "--ray", nodes.address, "-p", 2]
+        target = ["--horus", "--example", "planted", "--ray", nodes.address, "-p", 2, "--log"]
         with running(work, *target) as campaign:
             assert list(cache.glob("shipped-kernel/results/*/content"))
             assert list(cache.glob("shipped-qemu/results/*/content/firmware/qboot.rom"))
@@ -62,8 +62,14 @@ def nodes_come_and_go(work):
             for number in range(4):
                 (work / f"imports/{number}").write_bytes(bytes(number))
             until(lambda: not any((work / "imports").iterdir()))
-            add()
+            third, _ = add()
             until(lambda: busy_workers(work) == 2)
+
+            # A node that cannot fuzz does not stop the others.
+            nodes.remove_node(third, allow_graceful=False)
+            nodes.add_node(num_cpus=1, env_vars={"HORUS_CACHE": "/dev/null/cache"})
+            until(lambda: "cannot fuzz" in (work / "kafl_fuzzer.log").read_text())
+            until(lambda: busy_workers(work) == 1)
 
             campaign.send_signal(signal.SIGINT)
             output = campaign.communicate()[0]

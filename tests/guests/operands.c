@@ -3,7 +3,7 @@
 
 #define FORM(instruction)                                                                          \
 	({                                                                                         \
-		__asm__ volatile(instruction : "+a"(value) : : "rdx", "cc");                       \
+		__asm__ volatile(instruction : "+a"(value) : "b"(data) : "rdx", "cc");             \
 		value = word;                                                                      \
 	})
 
@@ -20,6 +20,13 @@ void harness(const uint8_t *data, size_t size)
 	FORM("lea -0x5555(%%rax), %%edx");
 	FORM("test $0x660, %%eax");
 	FORM("movabs $0x7777777777777777, %%rdx; xor %%rdx, %%rax");
+	/* A masked equality, and a byte of a bit stream; then a hash's xor, and KASAN's check. */
+	FORM("mov $0x99999999, %%edx; xor %%edx, %%eax; and $-256, %%eax; jz 1f; 1:");
+	FORM("mov $8, %%edx; shr $3, %%rdx; mov %1, %%rax; movzbl (%%rax,%%rdx), %%eax; cmp $0x5a, "
+	     "%%al");
+	FORM("mov $0xbad, %%edx; xor %%edx, %%eax; add %%eax, %%edx");
+	FORM("mov $16, %%edx; shr $3, %%rdx; mov %1, %%rax; movzbl (%%rax,%%rdx), %%eax; cmp $7, "
+	     "%%al");
 	__asm__ volatile("repe cmpsb" : "+S"(left), "+D"(right), "+c"(count) : : "cc", "memory");
 	if (!strcmp((const char *)data + 8, "called"))
 		bare_crash("planted");

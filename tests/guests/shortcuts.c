@@ -3,8 +3,10 @@
 
 #define PAGE 4096
 #define ARENA_BYTES (4 * PAGE)
-#define WINDOW 0x4000000
-#define OTHER_FRAME 0x6000000
+/* Inside two large pages. */
+#define INSIDE 0x13000
+#define WINDOW (0x4000000 + INSIDE)
+#define OTHER_FRAME (0x6000000 + INSIDE)
 
 struct string_case {
 	uint8_t command, stores, size_log, backwards;
@@ -79,23 +81,32 @@ static __attribute__((noinline)) void call_window(int result)
 	EXPECT_CALLS(WINDOW, result)
 }
 
-static void change_called_code(bool flush_all)
+static uint64_t top_table(void)
 {
-	volatile uint64_t *entry;
 	uint64_t top;
 
 	__asm__("mov %%cr3, %0" : "=r"(top));
-	entry = (uint64_t *)(*(uint64_t *)(*(uint64_t *)top & -PAGE) & -PAGE) + (WINDOW >> 21);
+	return top;
+}
+
+static volatile uint64_t *window_entry(void)
+{
+	return (uint64_t *)(*(uint64_t *)(*(uint64_t *)top_table() & -PAGE) & -PAGE) +
+	       (WINDOW >> 21);
+}
+
+static void change_called_code(bool flush_all)
+{
 	write_function(WINDOW, 1);
 	write_function(OTHER_FRAME, 3);
 	call_window(1);
 	write_function(WINDOW, 2);
 	call_window(2);
-	*entry += OTHER_FRAME - WINDOW;
+	*window_entry() += OTHER_FRAME - WINDOW;
 	if (flush_all)
-		__asm__ volatile("mov %0, %%cr3" : : "r"(top) : "memory");
+		__asm__ volatile("mov %0, %%cr3" : : "r"(top_table()) : "memory");
 	else
-		__asm__ volatile("invlpg (%0)" : : "r"((long)WINDOW) : "memory");
+		__asm__ volatile("invlpg (%0)" : : "r"((long)WINDOW - INSIDE) : "memory");
 	call_window(3);
 }
 
@@ -123,6 +134,18 @@ void harness(const uint8_t *data, size_t size)
 	case 'f':
 		change_called_code(data[0] == 'f');
 		break;
+	case 'u':
+		*window_entry() = 0;
+		/* fall through */
+	case 'r':
+		__asm__ volatile("mov (%0), %%al" : : "r"((long)WINDOW) : "rax", "memory");
+		break;
+	case 'b':
+		for (;;) {
+			uint64_t to = WINDOW, count = 1 << 20;
+
+			__asm__ volatile("rep stosb" : "+D"(to), "+c"(count) : "a"(0) : "memory");
+		}
 	case 'z':
 		write_function(0, 4);
 		EXPECT_CALLS(0, 4)

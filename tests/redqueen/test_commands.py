@@ -51,6 +51,21 @@ def test_latency_benchmark(kafl, tmp_path):
     assert "traced_run" in (tmp_path / "p.svg").read_text()
 
 
+def test_speed_benchmark(kafl):
+    done = kafl("bench", "speed", "--example", "tiny", "--time", 1, "--loadvm", "--json")
+    results = json.loads(done.stdout)
+    assert [row["input"] for row in results["rows"]] == ["small", "large"]
+    for row in results["rows"]:
+        assert list(row["execs_per_sec"]) == [
+            "1 worker",
+            "2 workers",
+            "loadvm alone",
+            "havoc alone",
+        ]
+        assert min(*row["execs_per_sec"].values(), *row["seconds"].values()) > 0
+    assert results["round_trip"] > 0
+
+
 def test_coverage_benchmark(kafl, tmp_path):
     done = kafl("bench", "coverage", "--runs", 1, "--time", "1s", "--json", "--plot", "p.svg")
     campaigns = json.loads(done.stdout)["campaigns"]

@@ -103,3 +103,16 @@ def test_mutants_get_their_checksum_repaired(findings, guest):
     assert inputs
     for data in inputs:
         assert int.from_bytes(data[:4], "big") == zlib.crc32(data[4:])
+
+
+def test_a_skim_tries_each_plain_constant_a_few_times(qemu, guest):
+    queue = Queue([])
+    with Vm(VmConfig(qemu, guest(GUESTS / "two_ways.c"))) as vm:
+        executor = Executor(vm, queue)
+        stage = RedqueenStage(executor, seed=1)
+        for _ in range(3):
+            stage.skim(bytes(range(65, 85)))
+        assert queue.opened == {"planted"} and executor.traced == 3
+        before = executor.execs
+        stage.skim(bytes(range(66, 86)))
+        assert executor.execs == before + 1

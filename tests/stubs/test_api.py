@@ -73,6 +73,13 @@ def test_an_answer_that_outgrows_its_stub(summer):
         summary.read()
 
 
+def test_a_write_outlasts_the_taking_of_an_incremental_snapshot(summer):
+    guest, request, summary = summer
+    request.write({"small": 7})
+    guest.run(b"i")
+    assert summary.read().sum == 7
+
+
 def test_mistakes_are_named(summer):
     guest, *_ = summer
     guest.run()
@@ -100,6 +107,24 @@ def test_stubs_outlast_a_lost_vm(summer):
     request.write({"small": 7})
     guest.run()
     assert summary.read().sum == 7
+
+
+def test_an_interrupted_run_leaves_nothing_to_the_next(guest, qemu):
+    earlier = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    with Guest(guest("hostile"), wall_timeout=100) as hostile:
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        with pytest.raises(KeyboardInterrupt):
+            hostile.run(b"spin")
+        signal.signal(signal.SIGALRM, earlier)
+        assert hostile.run(b"fine").kind == "regular"
+
+
+@pytest.mark.parametrize(
+    "setting", [{"machine": "x"}, {"wall_timeout": 300}, {"sharedir": "absent"}, {"colour": 1}]
+)
+def test_a_wrong_setting_is_named(guest, setting):
+    with pytest.raises(HorusError, match=next(iter(setting))):
+        Guest(guest("tiny"), **setting)
 
 
 def test_the_manuals_example(qemu, tmp_path):

@@ -23,7 +23,10 @@ def test_each_form_of_comparison_is_logged(boot):
         (Kind.LEA, low, 0x5555),
         (Kind.TEST, low, 0x660),
         (Kind.COMPARE, WORD, 0x7777777777777777),
+        (Kind.COMPARE, low, 0x99999999),
+        (Kind.COMPARE, 0x02, 0x5A),
     }
+    assert not integers & {(Kind.COMPARE, low, 0xBAD), (Kind.COMPARE, 0x03, 7)}
     strings = {(each.left[:9], each.right[:6]) for each in log if each.kind == Kind.MEMORY}
     assert strings >= {(b"some text", b"repeat"), (b"some text", b"called")}
 

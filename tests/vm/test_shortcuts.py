@@ -36,3 +36,14 @@ def test_instructions_that_a_branch_skips_take_no_time(boot):
     vm = boot("shortcuts")
     vm.run(b"t")
     assert int(vm.output.text(), 16) == 20
+
+
+def test_an_earlier_runs_tlb_entry_hides_no_use_after_unmapping(boot):
+    vm = boot("shortcuts")
+    assert [vm.run(data).kind for data in (b"u", b"r", b"u")] == ["crash", "regular", "crash"]
+
+
+def test_a_loop_of_large_stores_meets_its_timeout_in_guest_time(boot):
+    vm = boot("shortcuts", wall_timeout=20)
+    vm.timeout = 0.005
+    assert (vm.run(b"b"), vm.runtime) == (Result.TIMEOUT, 0.005)

@@ -22,7 +22,7 @@ static int64_t sum_of_tree(const struct node *node)
 	return sum;
 }
 
-void harness(const uint8_t *data, size_t size)
+static void answer(const uint8_t *data, size_t size)
 {
 	const struct shapes *request = HORUS_ROOT(requests, struct shapes);
 	struct summary *summary = HORUS_BEGIN(summaries, struct summary);
@@ -44,4 +44,13 @@ void harness(const uint8_t *data, size_t size)
 		memset(raw, 0xff, REQUEST_BYTES);
 	if (size > 3 && *(const uint32_t *)data == 0x5ca1ab1e)
 		bare_crash("planted crash");
+}
+
+void harness(const uint8_t *data, size_t size)
+{
+	if (size && data[0] == 'i') {
+		bare_call(NYX_CREATE_TMP_SNAPSHOT, NULL);
+		bare_call(NYX_NEXT_PAYLOAD, NULL);
+	}
+	answer(data, size);
 }
