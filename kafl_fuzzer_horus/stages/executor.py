@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 from kafl_fuzzer_horus.stages.target import Trace
@@ -11,7 +10,6 @@ from kafl_fuzzer_horus.vm.machine import Result, Vm, VmLost
 
 # Of all time, the share that may go into rerunning timeouts that look like known ones.
 _RERUN_SHARE = 0.05
-_START_RETRIES = 4
 _RUNTIME_FACTOR = 1.2
 # With --funky, as in kAFL: of this many further runs, so many must take the same path.
 _FUNKY_RUNS, _FUNKY_REPEATS = 8, 6
@@ -131,10 +129,7 @@ class Executor:
 
     def _replace_vm(self) -> None:
         self.restarts += 1
-        for _ in range(_START_RETRIES):
-            with suppress(VmLost):
-                return self.vm.start()
-        return self.vm.start()
+        self.vm.start()
 
     def _run_alone(self, data: bytes, method: str, traced: bool) -> Result | None:
         """None if `data` takes down QEMU itself, twice: that is a finding too."""
@@ -148,12 +143,18 @@ class Executor:
         self._observer.found(Outcome(data, Result.CRASH, Edges(b""), 0, 0, cause, output, method))
         return None
 
-    def _judge(self, data: bytes, result: Result, method: str, traced: bool) -> int:
+    def _judge(
+        self, data: bytes, result: Result, method: str, traced: bool, confirming: bool = False
+    ) -> int:
         """Deal with the run that has just ended, and return its path."""
         vm = self.vm
         if result is Result.TIMEOUT and vm.timeout < vm.config.wall_timeout:
             self.timeouts += 1
             return self._rerun_at_cap(data, method, traced) if self._deserves_rerun() else 0
+        if result is Result.TIMEOUT and vm.runtime < vm.timeout and not confirming:
+            # The wall clock ended it, which a host that stood still can also cause.
+            again = self._run_alone(data, method, traced)
+            return 0 if again is None else self._judge(data, again, method, traced, confirming=True)
         novelty, path = vm.novelty()
         regular = result.kind == "regular"
         if regular and not novelty:

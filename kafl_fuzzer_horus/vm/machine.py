@@ -1,6 +1,7 @@
 """A Nyx VM as its worker sees it: start it, run inputs, read what they did."""
 
 import time
+from contextlib import suppress
 from enum import IntEnum
 from pathlib import Path
 from types import TracebackType
@@ -19,6 +20,8 @@ from kafl_fuzzer_horus.vm.process import QemuProcess
 from kafl_fuzzer_horus.vm.transport import HorusTransport, TextTransport, Transport
 
 _FROZEN_AFTER_EXTRA_SECONDS = 3
+_LOAD_SECONDS = 10
+_LOAD_RETRIES = 4
 _CONTEXT_LINES = 15
 
 
@@ -95,6 +98,12 @@ class Vm:
 
     def start(self) -> None:
         """Boot the guest up to its first input, or load the snapshot if there is one."""
+        for _ in range(_LOAD_RETRIES if self._snapshot.is_taken else 0):
+            with suppress(VmLost):
+                return self._start()
+        return self._start()
+
+    def _start(self) -> None:
         self.close()
         if self._memory:
             self._memory.expire_views()
@@ -105,7 +114,7 @@ class Vm:
         runner.vm_has_turn, runner.mid_run, runner.batch.active = True, False, False
         self._aux.state, self._configured = lib.NYX_STATE_BOOTING, None
         try:
-            self._boot(self._process)
+            self._boot(self._process, load)
         except BaseException as error:
             self.close()
             if lines := printable(self.output.text()).strip().splitlines()[-_CONTEXT_LINES:]:
@@ -182,8 +191,10 @@ class Vm:
     def take_warnings(self) -> bytes:
         return self._process.take_warnings() if self._process else b""
 
-    def _boot(self, process: QemuProcess) -> None:
+    def _boot(self, process: QemuProcess, load: bool) -> None:
         limit = self.config.boot_timeout
+        if load and not self.config.qemu_nyx:
+            limit = min(limit, _LOAD_SECONDS)
         deadline = time.monotonic() + limit
         while True:
             event = lib.horus_resume(self._runner)
@@ -200,6 +211,8 @@ class Vm:
                 break
             self.output.collect_serial()
             self._listener.waiting()
+            if time.monotonic() > deadline and load:
+                raise VmLost(f"QEMU did not load the snapshot within {limit:g} s")
             if time.monotonic() > deadline:
                 raise HorusError(
                     f"the guest did not finish Nyx's handshake within the boot limit of "

@@ -2,8 +2,9 @@ from random import Random
 
 import pytest
 
+from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.files import Snapshot
-from kafl_fuzzer_horus.vm.machine import Result
+from kafl_fuzzer_horus.vm.machine import Result, Vm
 
 machines = pytest.mark.parametrize("machine", ["pc", "q35", "microvm"])
 
@@ -73,3 +74,15 @@ def test_a_vm_started_from_the_snapshot_behaves_the_same(boot, machine):
             survives(vm, data)
         outcomes.append((vm.coverage.edges(), vm.output.text()))
     assert outcomes[0] == outcomes[1]
+
+
+@pytest.mark.parametrize("mishap", ["KILL", "STOP"])
+def test_a_vm_that_is_lost_while_it_loads_is_started_again(qemu, guest, tmp_path, mishap):
+    wrapper = tmp_path / "qemu"
+    wrapper.write_text(f'#!/bin/sh\nrm {tmp_path}/fail && kill -{mishap} $$\nexec {qemu} "$@"\n')
+    wrapper.chmod(0o700)
+    with Vm(VmConfig(wrapper, guest("restore"), boot_timeout=5)) as vm:
+        (tmp_path / "fail").touch()
+        vm.start()
+        assert not (tmp_path / "fail").exists()
+        survives(vm, b".")
