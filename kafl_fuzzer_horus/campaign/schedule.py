@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import islice
 from random import Random
+from statistics import median
 
 from kafl_fuzzer_horus.campaign.corpus import RUN_OVERHEAD, Corpus, Entry
 
@@ -10,6 +11,10 @@ _CONTESTANTS = 8
 _NEWEST = 16
 _PENDING_LOOKED_AT = 64
 _FAVOUR = 8
+_SAMPLED = 9
+# Up to this many times the usual run, or these seconds, an entry is not slow.
+_SLOW_FACTOR = 10
+_SLOW_SECONDS = 0.001
 
 
 class Schedule:
@@ -38,6 +43,14 @@ class Schedule:
         contestants = self._random.choices(entries, k=_CONTESTANTS)
         contestants.append(self._random.choice(entries[-_NEWEST:]))
         return max(contestants, key=lambda entry: self._weight(entry) * self._random.random())
+
+    def takes_turn(self, entry: Entry) -> bool:
+        """A slow entry misses most of its turns, or it would hold up all the others."""
+        if entry.runtime <= _SLOW_SECONDS:
+            return True
+        sample = self._random.choices(self._corpus.entries, k=_SAMPLED)
+        affordable = _SLOW_FACTOR * median(each.runtime for each in sample)
+        return self._random.random() < (affordable / entry.runtime) ** 2
 
     def partner(self) -> Entry:
         return self._random.choice(self._corpus.entries)

@@ -112,11 +112,19 @@ class Worker:
         entry = self._corpus.entries[self._skimmed]
         self._skimmed += 1
         is_due = self._settings.redqueen and len(self._corpus.pending) > _BACKLOG
-        if is_due and entry.has_new_edge and self._schedule.is_mine(entry.id):
+        if (
+            is_due
+            and entry.has_new_edge
+            and self._schedule.is_mine(entry.id)
+            and self._schedule.takes_turn(entry)
+        ):
             self._begin("redqueen", entry)
             self._redqueen.skim(entry.data)
 
     def _first_visit(self, entry: Entry) -> None:
+        if not self._schedule.takes_turn(entry):
+            self._uplink.share(Advanced(entry.id, FINAL))
+            return
         self._begin("initial", entry)
         data = entry.data if entry.starved else trim(self._executor, entry.data, entry.path)
         self._solve(entry, data)
@@ -131,6 +139,8 @@ class Worker:
 
     def _havoc_round(self, entry: Entry) -> None:
         entry.rounds += 1
+        if not self._schedule.takes_turn(entry):
+            return
         if entry.rounds in _REDQUEEN_AGAIN_AT:
             self._solve(entry, entry.data)
         self._begin("havoc", entry)
