@@ -108,18 +108,18 @@ class Worker:
                 break
 
     def _skim(self) -> None:
-        """On a large target a new input waits minutes for its first visit."""
+        """What is cheap comes at once: on a large target the first visit is minutes away."""
         entry = self._corpus.entries[self._skimmed]
         self._skimmed += 1
-        is_due = self._settings.redqueen and len(self._corpus.pending) > _BACKLOG
-        if (
-            is_due
-            and entry.has_new_edge
-            and self._schedule.is_mine(entry.id)
-            and self._schedule.takes_turn(entry)
-        ):
+        schedule = self._schedule
+        if not (entry.has_new_edge and schedule.is_mine(entry.id) and schedule.takes_turn(entry)):
+            return
+        if self._settings.redqueen and len(self._corpus.pending) > _BACKLOG:
             self._begin("redqueen", entry)
             self._redqueen.skim(entry.data)
+        if self._operations:
+            self._begin("structured", entry)
+            self._havoc.extend_program(self._operations, entry.data)
 
     def _first_visit(self, entry: Entry) -> None:
         if not self._schedule.takes_turn(entry):

@@ -307,8 +307,27 @@ static void (*const mutations[])(struct mutant *m) = {
 	change, splice, splice, delete, delete, reorder,
 };
 
-void horus_program_fill(struct horus_havoc *havoc, HorusBatch *batch, struct horus_types types,
-			struct horus_bytes input, struct horus_bytes partner, uint32_t count)
+static void mutate(struct mutant *m, uint32_t number)
+{
+	(void)number;
+	for (uint32_t left = 1 << below(m, 3); left || !m->program.count; left -= !!left) {
+		if (m->program.count)
+			mutations[below(m, sizeof(mutations) / sizeof(*mutations))](m);
+		else
+			insert(m);
+		mend(m);
+	}
+}
+
+static void extend(struct mutant *m, uint32_t number)
+{
+	insert_new(m, number % m->types.count, m->program.count, PRODUCERS_DEEP);
+	mend(m);
+}
+
+static void fill(void (*make)(struct mutant *m, uint32_t number), struct horus_havoc *havoc,
+		 HorusBatch *batch, struct horus_types types, struct horus_bytes input,
+		 struct horus_bytes partner, uint32_t count)
 {
 	struct program original, donor;
 	struct mutant m;
@@ -323,17 +342,23 @@ void horus_program_fill(struct horus_havoc *havoc, HorusBatch *batch, struct hor
 	while (horus_batch_has_room(batch, count, havoc->batch_bytes - used, havoc->max_size)) {
 		m.program = original;
 		m.arena_used = 0;
-		for (uint32_t left = 1 << below(&m, 3); left || !m.program.count; left -= !!left) {
-			if (m.program.count)
-				mutations[below(&m, sizeof(mutations) / sizeof(*mutations))](&m);
-			else
-				insert(&m);
-			mend(&m);
-		}
+		make(&m, batch->count);
 		used = horus_batch_add(
 			batch, used,
 			encode(types, &m.program, batch->data + used, havoc->max_size));
 	}
+}
+
+void horus_program_fill(struct horus_havoc *havoc, HorusBatch *batch, struct horus_types types,
+			struct horus_bytes input, struct horus_bytes partner, uint32_t count)
+{
+	fill(mutate, havoc, batch, types, input, partner, count);
+}
+
+void horus_program_extend(struct horus_havoc *havoc, HorusBatch *batch, struct horus_types types,
+			  struct horus_bytes input, uint32_t count)
+{
+	fill(extend, havoc, batch, types, input, input, count);
 }
 
 uint32_t horus_program_without(struct horus_types types, struct horus_bytes input, uint32_t place,

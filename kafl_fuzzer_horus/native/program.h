@@ -16,6 +16,10 @@ struct horus_types {
 void horus_program_fill(struct horus_havoc *havoc, HorusBatch *batch, struct horus_types types,
 			struct horus_bytes input, struct horus_bytes partner, uint32_t count);
 
+/* Replaces the batch with the program and one more step, of each type in turn, `count` times. */
+void horus_program_extend(struct horus_havoc *havoc, HorusBatch *batch, struct horus_types types,
+			  struct horus_bytes input, uint32_t count);
+
 /* Writes the program without one step to `out`, up to `room` bytes, and returns its size. */
 uint32_t horus_program_without(struct horus_types types, struct horus_bytes input, uint32_t place,
 			       uint8_t *out, uint32_t room);

@@ -10,6 +10,7 @@ from kafl_fuzzer_horus.stubs.operations import Operations
 TOKENS_MAX = 1 << 16
 
 _LEARNT_TOKENS_MAX = 1024
+_EXTENSIONS = 2
 
 
 class Havoc:
@@ -51,6 +52,13 @@ class Havoc:
             self.native, self._mutants.batch.native, operations.native, *inputs, count
         )
         self._mutants.run("structured")
+
+    def extend_program(self, operations: Operations, data: bytes) -> None:
+        """Try each operation after the program's last step."""
+        count = _EXTENSIONS * operations.type_count
+        batch = self._mutants.batch.native
+        lib.horus_program_extend(self.native, batch, operations.native, _c_bytes(data), count)
+        self._mutants.executor.run_filled("structured_extend")
 
 
 def _c_bytes(data: bytes) -> tuple[Any, int]:

@@ -37,7 +37,8 @@ class Operations:
                 f"and there can be 1 to {lib.HORUS_OPERATION_TYPES_MAX}"
             )
         self._types = ffi.from_buffer("struct horus_operation_type[]", bytes(declared.raw))
-        self.native = (self._types, len(self._types))
+        self.type_count = len(self._types)
+        self.native = (self._types, self.type_count)
 
     def results(self) -> list[int]:
         """Of the last run's steps, as far as they returned. Empty if the guest wrecked them."""
