@@ -189,7 +189,8 @@ class Executor:
         """A soft timeout may be a slow input, a hang, or a crash whose report takes long."""
         edges = self.vm.coverage.edges()
         has_printed = bool(self.vm.output.text())
-        unfamiliar = self._slow.merge(edges) != Novelty.NOTHING or has_printed
+        # Hit counts say nothing here: they depend on where the run was cut off.
+        unfamiliar = self._slow.merge(edges) == Novelty.EDGE or has_printed
         if unfamiliar and self._observer.is_new_timeout(edges):
             return True
         spent = self._hung_seconds if has_printed else self._rerun_seconds
