@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import median
 from time import perf_counter
 from typing import Protocol
@@ -22,6 +24,10 @@ MEASURES = ("retrieval", "traced_run", "stage", "payload")
 _PAYLOAD_REPEATS = 200  # one delivery is too short to time
 _WARM_UP_VISITS = 3
 _TEXT_OPERAND_BYTES = 64
+# Twenty visits by the baseline must fit in half a minute. Each of these is one whole allowance.
+_VISIT_RECORDS = 150_000
+_VISIT_GUEST_SECONDS = 0.08
+_WARM_UP_ALLOWANCE = 4
 
 
 @dataclass(frozen=True)
@@ -40,32 +46,56 @@ class Baseline(Protocol):
     def run_stage(self, data: bytes) -> None: ...
 
 
-class _Switch:
-    """Lets a stage warm up on one VM and be timed on another."""
+class _Spent(Exception):
+    pass
 
-    def __init__(self, target: Target) -> None:
+
+class _Switch:
+    """Lets a stage warm up on one VM and be timed on another, and cuts a long visit short."""
+
+    def __init__(self, target: Target, runtime: float, records: int) -> None:
         self.target = target
         self.max_input = target.max_input
+        self._runtime = runtime
+        self._trace_cost = records / _VISIT_RECORDS + runtime / _VISIT_GUEST_SECONDS
+        self._left = 0.0
+
+    def visit(self, stage: RedqueenStage, data: bytes, allowance: float) -> None:
+        self._left = allowance
+        with suppress(_Spent):
+            stage.run(data)
 
     def run_batch(self, inputs: Sequence[bytes], method: str) -> list[int]:
+        self._spend(len(inputs) * self._runtime / _VISIT_GUEST_SECONDS)
         return self.target.run_batch(inputs, method)
 
     def trace(self, data: bytes, method: str) -> Trace:
+        self._spend(self._trace_cost)
         return self.target.trace(data, method)
+
+    def _spend(self, share: float) -> None:
+        if (left := self._left - share) < 0:
+            raise _Spent
+        self._left = left
 
 
 class _Side:
     """One transport, and the seconds that each measure took in each round."""
 
-    def __init__(self, vm: Vm, data: bytes, baseline: type[Baseline] | None = None) -> None:
+    def __init__(
+        self, vm: Vm, data: bytes, allowance: float, baseline: type[Baseline] | None = None
+    ) -> None:
         self._vm = vm
         self._data = data
+        self._allowance = allowance
         self.executor = standalone_executor(vm, data)
-        self._switch = _Switch(self.executor)
+        self._switch = _Switch(self.executor, vm.runtime, len(self.operands()))
         self._stage = RedqueenStage(self._switch, seed=0)
         self.seconds: dict[str, list[float]] = defaultdict(list)
         self._retrieve: Callable[[], object] = vm.transport.comparisons
-        self._run_stage: Callable[[bytes], object] = self._stage.run
+        self._run_stage: Callable[[bytes], object] = partial(
+            self._switch.visit, self._stage, allowance=allowance
+        )
         if baseline:
             theirs = baseline(self.executor)
             self._retrieve, self._run_stage = lambda: theirs.retrieve(data), theirs.run_stage
@@ -97,7 +127,7 @@ class _Side:
         """A worker's first visits explore far more than the many later ones."""
         self._switch.target = fast
         for _ in range(_WARM_UP_VISITS):
-            self._stage.run(self._data)
+            self._switch.visit(self._stage, self._data, _WARM_UP_ALLOWANCE * self._allowance)
         self._switch.target = self.executor
 
     def time_stage(self) -> None:
@@ -118,7 +148,9 @@ def measure(workload: Workload, rounds: int, baseline: type[Baseline] | None = N
         Vm(replace(workload.vm, horus=False)) as text_vm,
         Vm(replace(workload.vm, horus=True)) as horus_vm,
     ):
-        text, horus = _Side(text_vm, workload.data, baseline), _Side(horus_vm, workload.data)
+        allowance = float("inf") if baseline else 1  # Another fuzzer's stage cannot be cut alike.
+        text = _Side(text_vm, workload.data, allowance, baseline)
+        horus = _Side(horus_vm, workload.data, allowance)
         sides = text, horus
         operands = horus.operands()
         if not operands or operands != text.operands():

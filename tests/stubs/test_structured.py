@@ -24,7 +24,7 @@ def test_three_calls_are_found_minimized_and_printed(kafl):
 
     kafl("minimize", finding["input"], "-w", "work", "-o", "small", timeout=900)
     opened, dropped, written, *report = kafl("replay", "small", "-w", "work").stdout.splitlines()
-    assert re.fullmatch(r'r0 = open\(path="/dev/planted", flags=0x\w+\) -> \d+', opened)
+    assert re.fullmatch(r'r0 = open_device\(path="/dev/planted"\) -> \d+', opened)
     assert re.fullmatch(r"ioctl\(fd=r0, request=0x705d, argument=b'.*'\) -> 0", dropped)
     assert re.fullmatch(r"write\(fd=r0, data=b'.*'\) -> no result", written)
     assert report[-1] == f"kasan: {PLANTED}"

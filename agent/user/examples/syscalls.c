@@ -47,6 +47,11 @@ static struct sockaddr *local_address(const struct horus_field *fields)
 	return (struct sockaddr *)&address;
 }
 
+static int open_device(const char *path)
+{
+	return open(path, O_RDWR | O_NONBLOCK);
+}
+
 static int open_pipe(int flags)
 {
 	int ends[2];
@@ -68,6 +73,7 @@ static int64_t call_pipe_writer(const struct horus_field *fields)
 
 /* clang-format off */
 CALL(open, TEXT(0), NUMBER(1) | O_NONBLOCK, 0600)
+CALL(open_device, TEXT(0))
 CALL(open_pipe, NUMBER(0))
 CALL(close, NUMBER(0))
 CALL(dup, NUMBER(0))
@@ -112,10 +118,10 @@ CALL(shutdown, NUMBER(0), NUMBER(1))
 
 static const struct horus_operation calls[] = {
 	STEP(open, FD,
-	     HORUS_CHOICE("path", "a", "b", "d", "d/a", ".", "/dev/planted", "/proc/self/status",
-			  "/proc/net/tcp"),
+	     HORUS_CHOICE("path", "a", "b", "d", "d/a", ".", "/proc/self/status", "/proc/net/tcp"),
 	     HORUS_FLAGS("flags", 4, O_RDWR, O_WRONLY, O_RDWR | O_CREAT, O_TRUNC, O_APPEND,
 			 O_DIRECTORY, O_NOFOLLOW, O_EXCL)),
+	STEP(open_device, FD, HORUS_CHOICE("path", "/dev/planted")),
 	HORUS_OPERATION("pipe", call_open_pipe, FD, HORUS_FLAGS("flags", 4, O_DIRECT, O_CLOEXEC)),
 	STEP(pipe_writer, FD, ),
 	STEP(close, NOTHING, A_FD("fd")),
