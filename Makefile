@@ -9,7 +9,8 @@ endif
 TEST_PACKAGES := cpio gdb git iproute2 lcov qemu-system-x86 qemu-utils strace
 
 NATIVE := $(wildcard agent/*.h nyx-patches/core/* redqueen/*.[ch] redqueen/ffi_build.py \
-	kafl_fuzzer_horus/native/*.[ch] kafl_fuzzer_horus/native/ffi_build.py)
+	kafl_fuzzer_horus/native/*.[ch] kafl_fuzzer_horus/native/ffi_build.py \
+	kafl_fuzzer_horus/stubs/*.[ch])
 DEMO := build/demo
 
 .PHONY: build demo test lint format packages test-packages clean
@@ -48,4 +49,4 @@ test-packages:
 	touch $@
 
 clean:
-	rm -rf .venv build dist *.egg-info kafl_fuzzer_horus/native/*.so redqueen/*.so
+	rm -rf .venv build dist *.egg-info kafl_fuzzer_horus/*/*.so redqueen/*.so

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Sequence
 
 INCLUDE_DIRS = ["agent", "nyx-patches/core", "redqueen", "kafl_fuzzer_horus/native"]
-COMPILE_FLAGS = ["-std=gnu11", "-O3", "-Wall", "-Wextra", "-D_GNU_SOURCE"]
+COMPILE_FLAGS = ["-std=gnu11", "-O3", "-Wall", "-Wextra", "-D_GNU_SOURCE=1", "-fvisibility=hidden"]
 
 _LINE_MARKER = re.compile(r'^# \d+ "(.*?)".*\n', re.MULTILINE)
 

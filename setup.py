@@ -3,8 +3,24 @@
 import sys
 from pathlib import Path
 
-from setuptools import setup
+from setuptools import Extension, setup
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-setup(cffi_modules=["redqueen/ffi_build.py:ffi", "kafl_fuzzer_horus/native/ffi_build.py:ffi"])
+import cdef
+
+STUBS = Path("kafl_fuzzer_horus/stubs")
+
+setup(
+    cffi_modules=["redqueen/ffi_build.py:ffi", "kafl_fuzzer_horus/native/ffi_build.py:ffi"],
+    # On Python's own C interface: through cffi, one field costs more than a whole transfer should.
+    ext_modules=[
+        Extension(
+            "kafl_fuzzer_horus.stubs._views",
+            sources=sorted(map(str, STUBS.glob("*.c"))),
+            depends=[*map(str, STUBS.glob("*.h")), "agent/horus_stub.h"],
+            include_dirs=cdef.INCLUDE_DIRS,
+            extra_compile_args=cdef.COMPILE_FLAGS,
+        )
+    ],
+)

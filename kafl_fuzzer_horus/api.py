@@ -5,11 +5,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.errors import HorusError, StaleView
 from kafl_fuzzer_horus.install.portable_vm import portable_vm
+from kafl_fuzzer_horus.stubs._views import copy_of
 from kafl_fuzzer_horus.stubs.layout import read_layout
 from kafl_fuzzer_horus.stubs.stub import Stub
-from kafl_fuzzer_horus.stubs.views import StaleView, copy_of
 from kafl_fuzzer_horus.triage.replay import verdict
 from kafl_fuzzer_horus.vm.config import MACHINES, VmConfig, check_kernel
 from kafl_fuzzer_horus.vm.coverage import edge_indices

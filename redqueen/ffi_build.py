@@ -14,5 +14,5 @@ ffi.set_source(
     sources=sorted(map(str, Path("redqueen").glob("*.c"))),
     depends=[*map(str, Path("redqueen").glob("*.h")), "agent/horus_abi.h"],
     include_dirs=cdef.INCLUDE_DIRS,
-    extra_compile_args=[*cdef.COMPILE_FLAGS, "-fvisibility=hidden"],
+    extra_compile_args=cdef.COMPILE_FLAGS,
 )

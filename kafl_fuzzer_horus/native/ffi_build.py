@@ -29,5 +29,5 @@ ffi.set_source(
         str(header) for folder in (_OURS, _CORE, Path("agent")) for header in folder.glob("*.h")
     ],
     include_dirs=cdef.INCLUDE_DIRS,
-    extra_compile_args=[*cdef.COMPILE_FLAGS, "-fvisibility=hidden"],
+    extra_compile_args=cdef.COMPILE_FLAGS,
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from kafl_fuzzer_horus.native import ffi, lib
+from kafl_fuzzer_horus.native import c_bytes, ffi, lib
 from kafl_fuzzer_horus.stages.mutants import Mutants
 from kafl_fuzzer_horus.stubs.operations import Operations
 
@@ -33,7 +33,7 @@ class Havoc:
         added = []
         for token in tokens:
             if token and token not in self._known and len(self._known) < self._token_limit:
-                self._known[token] = piece = _c_bytes(token)
+                self._known[token] = piece = c_bytes(token)
                 self._tokens[self.native.token_count] = piece
                 self.native.token_count += 1
                 added.append(token)
@@ -42,12 +42,12 @@ class Havoc:
     def run(self, data: bytes, count: int, partner: bytes = b"") -> None:
         """Run up to one batch of mutants."""
         batch = self._mutants.batch.native
-        lib.horus_havoc_fill(self.native, batch, _c_bytes(data), _c_bytes(partner), count)
+        lib.horus_havoc_fill(self.native, batch, c_bytes(data), c_bytes(partner), count)
         self._mutants.run("afl_splice" if partner else "afl_havoc")
 
     def run_programs(self, operations: Operations, data: bytes, count: int, partner: bytes) -> None:
         """The same, with mutations of steps and their fields."""
-        inputs = _c_bytes(data), _c_bytes(partner)
+        inputs = c_bytes(data), c_bytes(partner)
         lib.horus_program_fill(
             self.native, self._mutants.batch.native, operations.native, *inputs, count
         )
@@ -57,9 +57,5 @@ class Havoc:
         """Try each operation after the program's last step."""
         count = _EXTENSIONS * operations.type_count
         batch = self._mutants.batch.native
-        lib.horus_program_extend(self.native, batch, operations.native, _c_bytes(data), count)
+        lib.horus_program_extend(self.native, batch, operations.native, c_bytes(data), count)
         self._mutants.executor.run_filled("structured_extend")
-
-
-def _c_bytes(data: bytes) -> tuple[Any, int]:
-    return ffi.from_buffer("uint8_t[]", data), len(data)

@@ -2,16 +2,19 @@
 
 import re
 import subprocess
-from dataclasses import dataclass, field
-from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
-from struct import Struct
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.native import ffi
+from kafl_fuzzer_horus.stubs._views import (
+    SHAPE_ARRAY,
+    SHAPE_NUMBER,
+    SHAPE_RECORD,
+    SHAPE_REFERENCE,
+    Shape,
+)
 
 _STANDARD_HEADERS = ["stdbool.h", "stddef.h", "stdint.h", "string.h", "linux/types.h"]
 _KERNEL_TYPES = [
@@ -23,44 +26,10 @@ _KERNEL_TYPES = [
 _SIGNED_CODES = {1: "b", 2: "h", 4: "i", 8: "q"}
 _CODES = {"float": "f", "double": "d", "_Bool": "?", "char": "B"}
 _NO_FIXED_WIDTH = {"long", "unsigned long", "size_t", "ssize_t", "intptr_t", "uintptr_t"}
+_REFERENCE_DTYPE = [("offset", "<u4"), ("length", "<u4")]
 
 
-@dataclass(frozen=True, eq=False)
-class Scalar:
-    code: str  # of the struct module
-    size: int
-
-    @cached_property
-    def packing(self) -> Struct:
-        return Struct(f"<{self.code}")
-
-
-@dataclass(frozen=True, eq=False)
-class Array:
-    element: "Shape"
-    length: int
-    size: int
-
-
-@dataclass(frozen=True, eq=False)
-class Reference:
-    element: "Shape"
-    size: int = ffi.sizeof("struct horus_ref")
-
-
-@dataclass(frozen=True, eq=False)
-class Layout:
-    """A record's."""
-
-    name: str
-    size: int
-    fields: dict[str, tuple[int, "Shape"]] = field(default_factory=dict, repr=False)
-
-
-Shape = Scalar | Array | Reference | Layout
-
-
-def read_layout(header: Path, record: str) -> Layout:
+def read_layout(header: Path, record: str) -> Shape:
     """`record` is a type that `header` declares, such as "struct request"."""
     from cffi import FFI, CDefError, FFIError
 
@@ -72,12 +41,12 @@ def read_layout(header: Path, record: str) -> Layout:
         raise HorusError(f"cannot read {record} from {header}: {error}") from error
 
 
-def layout_of(declarations: Any, record: str) -> Layout:
+def layout_of(declarations: Any, record: str) -> Shape:
     """The same, from a cffi FFI."""
-    shape = _Shapes(declarations).of(declarations.typeof(record), record)
-    if not isinstance(shape, Layout):
+    ctype = declarations.typeof(record)
+    if ctype.kind != "struct":
         raise HorusError(f"{record} is not a struct")
-    return shape
+    return _Shapes(declarations).of(ctype, record)
 
 
 def _preprocessed(header: Path) -> str:
@@ -101,32 +70,38 @@ def _preprocessed(header: Path) -> str:
     return re.sub(r"^\s*;$", "", done.stdout, flags=re.MULTILINE)
 
 
+def _number(code: str, size: int) -> Shape:
+    return Shape(SHAPE_NUMBER, code, size, f"<{code}")
+
+
 class _Shapes:
     def __init__(self, declarations: Any) -> None:
         self._ffi = declarations
-        self._layouts: dict[Any, Layout] = {}
+        self._layouts: dict[Any, Shape] = {}
 
     def of(self, ctype: Any, name: str) -> Shape:
         size = self._ffi.sizeof(ctype)
         if ctype.kind == "struct":
             return self._layouts.get(ctype) or self._layout(ctype, size)
         if ctype.kind == "array" and size:
-            return Array(self.of(ctype.item, name), ctype.length, size)
+            element = self.of(ctype.item, name)
+            return Shape(SHAPE_ARRAY, name, size, (element.dtype_spec, ctype.length), element)
         if ctype.kind == "union" and (target := dict(ctype.fields).get("horus_of")):
-            return Reference(self.of(target.type.item, name))
+            element = self.of(target.type.item, name)
+            return Shape(SHAPE_REFERENCE, name, size, _REFERENCE_DTYPE, element)
         if ctype.cname in _CODES:
-            return Scalar(_CODES[ctype.cname], size)
+            return _number(_CODES[ctype.cname], size)
         if ctype.kind in ("primitive", "enum") and size in _SIGNED_CODES:
             if ctype.cname in _NO_FIXED_WIDTH:
                 raise HorusError(f"{name} is a {ctype.cname}: use a type of fixed width")
             is_signed = int(self._ffi.cast(ctype, -1)) < 0
-            return Scalar(_SIGNED_CODES[size] if is_signed else _SIGNED_CODES[size].upper(), size)
+            return _number(_SIGNED_CODES[size] if is_signed else _SIGNED_CODES[size].upper(), size)
         raise HorusError(
             f"{name} is a {ctype.cname}: a stub holds numbers, structs, arrays and HORUS_REF()s"
         )
 
-    def _layout(self, ctype: Any, size: int) -> Layout:
-        layout = self._layouts[ctype] = Layout(ctype.cname, size)
+    def _layout(self, ctype: Any, size: int) -> Shape:
+        layout = self._layouts[ctype] = Shape(SHAPE_RECORD, ctype.cname, size, [])
         end, last = 0, "its start"
         for name, member in [*ctype.fields, ("", None)]:
             offset = member.offset if member else size
@@ -138,5 +113,6 @@ class _Shapes:
             if member:
                 shape = self.of(member.type, f"{ctype.cname}: {name}")
                 layout.fields[name] = offset, shape
+                layout.dtype_spec.append((name, shape.dtype_spec))
                 end, last = offset + shape.size, name
         return layout

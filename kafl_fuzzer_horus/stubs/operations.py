@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.native import ffi, lib
+from kafl_fuzzer_horus.native import c_bytes, ffi, lib
 from kafl_fuzzer_horus.stubs.layout import layout_of
+from kafl_fuzzer_horus.stubs.stub import Stub
 from kafl_fuzzer_horus.text import one_line
 from kafl_fuzzer_horus.vm.guest_memory import GuestMemory, RegionKind
 from kafl_fuzzer_horus.vm.machine import Vm
@@ -26,8 +27,6 @@ class Operations:
         return cls(memory) if any(chunk[:2] == wanted for chunk in memory.chunks) else None
 
     def __init__(self, memory: GuestMemory) -> None:
-        from kafl_fuzzer_horus.stubs.stub import Stub  # NumPy is slow to import
-
         layout = layout_of(ffi, "struct horus_program_stub")
         self._stub = Stub(memory, lib.HORUS_PROGRAM_STUB, layout)
         declared = self._stub.read().types
@@ -52,8 +51,7 @@ class Operations:
 
     def without(self, data: bytes, place: int) -> bytes:
         out = ffi.new("uint8_t[]", len(data) + _STEP_BYTES_MAX)
-        source = (ffi.from_buffer("uint8_t[]", data), len(data))
-        size = lib.horus_program_without(self.native, source, place, out, len(out))
+        size = lib.horus_program_without(self.native, c_bytes(data), place, out, len(out))
         return bytes(ffi.buffer(out, size))
 
     def describe(self, data: bytes, results: Sequence[int]) -> Iterator[str]:

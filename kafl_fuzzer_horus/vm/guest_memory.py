@@ -40,11 +40,10 @@ class GuestMemory:
         self._fd = os.dup(fd)
         weakref.finalize(self, os.close, self._fd)
         self._layout = layout
-        # Called before a run or a write changes what views show.
-        self.before_change: list[Callable[[], None]] = []
+        # Each is called once, before a run or a write changes what views of its stub show.
+        self.readers: list[tuple[VirtualChunk, Callable[[], None]]] = []
         self._ram = memoryview(mmap.mmap(fd, 0))
         self.chunks = tuple(_chunk(layout, each) for each in layout.chunks[0 : layout.chunk_count])
-        self._indices = {chunk[:2]: index for index, chunk in enumerate(self.chunks)}
         self._shared = _merged([area for chunk in self.chunks for area in chunk.areas])
 
     def chunk(self, kind: RegionKind, region_id: int | None = None) -> VirtualChunk:
@@ -56,13 +55,18 @@ class GuestMemory:
         return min(found)
 
     def expire_views(self) -> None:
-        for expire in self.before_change:
-            expire()
+        while self.readers:
+            self.readers.pop()[1]()
 
-    def note_written(self, stub: VirtualChunk, length: int) -> None:
-        """The next run is to see these first bytes of a stub, and the snapshot's after them."""
-        index = self._indices[stub.kind, stub.id]
-        self._layout.written[index] = max(self._layout.written[index], length)
+    def expire_views_of(self, stub: VirtualChunk) -> None:
+        for reader in self.readers[:]:
+            if reader[0] is stub:
+                self.readers.remove(reader)
+                reader[1]()
+
+    def written_count(self, stub: VirtualChunk) -> memoryview:
+        """A u32: the next run sees so many of the stub's first bytes, and then the snapshot's."""
+        return memoryview(ffi.buffer(self._layout.written + self.chunks.index(stub)))
 
     def view(self, physical: int, length: int) -> memoryview:
         if not any(

@@ -2,8 +2,7 @@
 #include "layout.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
+#include <stddef.h>
 #include <sys/mman.h>
 
 uint8_t *horus_map_areas(int fd, const ContiguousArea *areas, uint32_t count)
@@ -29,19 +28,4 @@ uint8_t *horus_map_areas(int fd, const ContiguousArea *areas, uint32_t count)
         }
     }
     return view;
-}
-
-int horus_detach_view(uint8_t *view, uint64_t length, uint64_t kept)
-{
-    uint8_t *copy = malloc(kept + 1);
-    int status = -1;
-
-    if (copy && memcpy(copy, view, kept) &&
-        mmap(view, length, PROT_READ | PROT_WRITE,
-             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED) {
-        memcpy(view, copy, kept);
-        status = 0;
-    }
-    free(copy);
-    return status;
 }

@@ -46,10 +46,4 @@ _Static_assert(sizeof(HorusLayout) ==
  */
 uint8_t *horus_map_areas(int fd, const ContiguousArea *areas, uint32_t count);
 
-/*
- * Turns such a view into private memory, and keeps its first `kept` bytes.
- * Returns -1, with errno set, on failure.
- */
-int horus_detach_view(uint8_t *view, uint64_t length, uint64_t kept);
-
 #endif

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from kafl_fuzzer_horus.api import HorusError, StaleView, Stub, copy_of
 from kafl_fuzzer_horus.native import ffi
+from kafl_fuzzer_horus.stubs._views import NESTING_MAX
 from kafl_fuzzer_horus.stubs.layout import read_layout
-from kafl_fuzzer_horus.stubs.views import NESTING_MAX
 from kafl_fuzzer_horus.vm.guest_memory import GuestMemory, RegionKind
 from kafl_fuzzer_horus.vm.memory_file import MemoryFile
 
@@ -159,9 +159,9 @@ def test_too_much_data_gives_the_size_needed():
         ({"small": 128}, r"\.small cannot hold"),
         ({"smal": 1}, "no field 'smal'"),
         ({"tag": bytes(9)}, r"\.tag .*room for 8"),
-        ({"numbers": [2**31]}, r"\.numbers cannot hold"),
+        ({"numbers": [2**31]}, r"\.numbers\[0\] cannot hold.* -2147483648 to 2147483647"),
         ({"numbers": b"1234"}, "takes numbers"),
-        ({"numbers": np.array([0.5])}, r"\.numbers cannot hold"),
+        ({"numbers": np.array([0.5])}, r"\.numbers\[0\] cannot hold"),
         ({"points": [{"x": 1}, {"y": "one"}]}, r"\.points\[1\]\.y cannot hold"),
         ({"tree": [1]}, "takes a dict"),
     ],
