@@ -139,6 +139,13 @@ _CALLS = [
         "        tcg_flush_jmp_cache(cpu);",
         function="tlb_flush_page_locked",
     ),
+    Hook(
+        "accel/tcg/translator.c",
+        r"tcg_gen_st16_i32\(count, .*",
+        "        nyx_gen_store_budget(count);\n        return icount_start_insn;",
+        "before",
+        "gen_tb_start",
+    ),
     Hook("migration/savevm.c", END, '#include "nyx/vmstate_list.c.inc"'),
 ]
 

@@ -3,9 +3,14 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+#include "turn.h"
+
+#define PATIENCE_MS 100
 
 static void choose_reload(struct horus_runner *runner)
 {
@@ -17,22 +22,68 @@ static void choose_reload(struct horus_runner *runner)
 	}
 }
 
-static enum horus_event take_turns(struct horus_runner *runner)
+static enum horus_event receive(int socket, int flags)
+{
+	char byte;
+	ssize_t received = recv(socket, &byte, 1, flags);
+
+	if (received == 1)
+		return HORUS_VM_STOPPED;
+	return received < 0 && (errno == EAGAIN || errno == EINTR) ? HORUS_VM_BUSY : HORUS_VM_GONE;
+}
+
+static enum horus_event turn_by_socket(struct horus_runner *runner)
 {
 	char byte = NYX_SIGNAL_TURN;
-	ssize_t received;
 
-	if (!runner->vm_has_turn && !runner->mid_run)
-		choose_reload(runner);
 	if (!runner->vm_has_turn && send(runner->socket, &byte, 1, MSG_NOSIGNAL) != 1)
 		return HORUS_VM_GONE;
-	received = recv(runner->socket, &byte, 1, 0);
-	runner->vm_has_turn = received != 1;
-	if (received == 1) {
-		runner->mid_run = runner->aux->result == NYX_RESULT_PRINTF;
+	return receive(runner->socket, 0);
+}
+
+/* The socket then serves only to tell that the VM has gone. */
+static enum horus_event turn_by_word(struct horus_runner *runner)
+{
+	static const struct timespec patience = {0, PATIENCE_MS * 1000000};
+
+	if (!runner->vm_has_turn)
+		horus_give_turn(&runner->batch->turn, HORUS_VM);
+	if (horus_await_turn(&runner->batch->turn, HORUS_WORKER, &patience))
 		return HORUS_VM_STOPPED;
+	return receive(runner->socket, MSG_DONTWAIT);
+}
+
+static enum horus_event take_turns(struct horus_runner *runner)
+{
+	enum horus_event event;
+
+	if (!runner->vm_has_turn && !runner->mid_run) {
+		choose_reload(runner);
+		runner->aux->text_length = 0; /* QEMU-Nyx leaves its last text there. */
 	}
-	return received < 0 && (errno == EAGAIN || errno == EINTR) ? HORUS_VM_BUSY : HORUS_VM_GONE;
+	event = runner->vm_takes_batches ? turn_by_word(runner) : turn_by_socket(runner);
+	runner->vm_has_turn = event != HORUS_VM_STOPPED;
+	if (event == HORUS_VM_STOPPED)
+		runner->mid_run = runner->aux->result == NYX_RESULT_PRINTF;
+	return event;
+}
+
+void horus_attach(struct horus_runner *runner, int socket)
+{
+	static const struct timeval patience = {0, PATIENCE_MS * 1000};
+
+	runner->socket = socket;
+	runner->vm_has_turn = true;
+	runner->mid_run = false;
+	runner->batch->active = false;
+	setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+}
+
+void horus_write_input(struct horus_runner *runner, const uint8_t *data, uint32_t size)
+{
+	runner->batch->active = false;
+	runner->payload->size = size;
+	memcpy(runner->payload->data, data, size);
 }
 
 enum horus_event horus_resume(struct horus_runner *runner)

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* The worker's side of Nyx's control socket. */
+/* The worker's side of the turns that it takes with its VM. */
 #ifndef HORUS_RUNNER_H
 #define HORUS_RUNNER_H
 
 #include "batch.h"
 
 struct horus_runner {
-	int socket; /* with a receive timeout */
+	int socket;
 	NyxAux *aux;
 	struct nyx_payload *payload;
 	HorusBatch *batch;
@@ -24,6 +24,12 @@ enum horus_event {
 	HORUS_VM_BUSY, /* the wait timed out or was interrupted: call again */
 	HORUS_VM_GONE,
 };
+
+/* For a VM that has just been started, and so has the turn. */
+void horus_attach(struct horus_runner *runner, int socket);
+
+/* Makes the next run one of this input alone. It must fit. */
+void horus_write_input(struct horus_runner *runner, const uint8_t *data, uint32_t size);
 
 /*
  * Lets the VM run. With an active batch it goes on until the batch ends, an input is noteworthy

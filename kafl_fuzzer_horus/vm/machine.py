@@ -11,7 +11,7 @@ from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.native import ffi, lib
 from kafl_fuzzer_horus.text import one_line, printable
 from kafl_fuzzer_horus.vm.batch import Batch
-from kafl_fuzzer_horus.vm.config import PAYLOAD_HEADER_BYTES, VmConfig
+from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.coverage import RunCoverage, SeenMap
 from kafl_fuzzer_horus.vm.files import Snapshot, VmFiles
 from kafl_fuzzer_horus.vm.guest_memory import GuestMemory
@@ -23,6 +23,7 @@ _FROZEN_AFTER_EXTRA_SECONDS = 3
 _LOAD_SECONDS = 10
 _LOAD_RETRIES = 4
 _CONTEXT_LINES = 15
+_STOPPED = lib.HORUS_VM_STOPPED
 
 
 class Result(IntEnum):
@@ -59,6 +60,7 @@ class Vm:
         listener: Listener | None = None,
     ) -> None:
         self.config = config
+        self._max_input = config.max_input
         self._worker_id = worker_id
         self._snapshot = snapshot or Snapshot()
         self._workdir = workdir
@@ -108,11 +110,11 @@ class Vm:
         if self._memory:
             self._memory.expire_views()
         load = self._snapshot.is_taken
-        self._process = QemuProcess(self.config, self.files, self._worker_id, load, self._workdir)
         runner = self._runner
-        runner.socket = self._process.socket.fileno()
-        runner.vm_has_turn, runner.mid_run, runner.batch.active = True, False, False
-        self._aux.state, self._configured = lib.NYX_STATE_BOOTING, None
+        self._aux.state, runner.batch.turn = lib.NYX_STATE_BOOTING, lib.HORUS_VM
+        self._configured = None
+        self._process = QemuProcess(self.config, self.files, self._worker_id, load, self._workdir)
+        lib.horus_attach(runner, self._process.socket.fileno())
         try:
             self._boot(self._process, load)
         except BaseException as error:
@@ -140,32 +142,29 @@ class Vm:
             self._process = None
 
     def write_input(self, data: bytes) -> None:
-        if len(data) > self.config.max_input:
+        if len(data) > self._max_input:
             raise HorusError(
-                f"an input of {len(data)} bytes is over the limit of {self.config.max_input}: "
+                f"an input of {len(data)} bytes is over the limit of {self._max_input}: "
                 "raise --payload-size"
             )
-        self._runner.payload.size = len(data)
-        self.transport.payload[PAYLOAD_HEADER_BYTES : PAYLOAD_HEADER_BYTES + len(data)] = data
+        lib.horus_write_input(self._runner, bytes(data), len(data))
 
     def run(self, data: bytes, *, traced: bool = False) -> Result:
         """After a traced run, `transport.comparisons()` gives its operands."""
         self.write_input(data)
-        self._runner.batch.active = False
         had_incremental = self._aux.tmp_snapshot_created
         result = self._resume(traced)
         # The run that takes an incremental snapshot ends there, before the input has been used.
-        return (
-            self.run(data, traced=traced)
-            if self._aux.tmp_snapshot_created > had_incremental
-            else result
-        )
+        if self._aux.tmp_snapshot_created > had_incremental:
+            return self.run(data, traced=traced)
+        return result
 
     def run_batch(self) -> Result | None:
         """Go on with the batch. Returns at its end, or with the result of a noteworthy input."""
-        batch = self._runner.batch
-        batch.active = True
+        batch = self.batch.native
+        batch.active, first = True, batch.next
         result = self._resume(traced=False)
+        self.output.keep_only(batch.next - 1, alone=batch.next == first + 1)
         return result if batch.noteworthy else None
 
     def novelty(self) -> tuple[int, int]:
@@ -206,7 +205,7 @@ class Vm:
                     else "the guest reset or powered off before its agent asked for an input: "
                     "check that it has an agent (`kafl install-agent`) and a harness"
                 )
-            has_turn = event == lib.HORUS_VM_STOPPED and not self._passed_on_text()
+            has_turn = event == _STOPPED and not self._passed_on_text()
             if has_turn and self._aux.state == lib.NYX_STATE_FUZZING:
                 break
             self.output.collect_serial()
@@ -238,34 +237,33 @@ class Vm:
         return True
 
     def _configure(self, traced: bool) -> None:
-        wanted = (self.timeout, traced)
-        if wanted != self._configured:
-            aux = self._aux
-            aux.timeout_sec, aux.timeout_usec = divmod(max(round(self.timeout * 1e6), 1), 10**6)
-            aux.redqueen_mode, aux.changed = traced, True
-            self._configured = wanted
+        aux = self._aux
+        aux.timeout_sec, aux.timeout_usec = divmod(max(round(self.timeout * 1e6), 1), 10**6)
+        aux.redqueen_mode, aux.changed = traced, True
+        self._configured = self.timeout, traced
 
     def _resume(self, traced: bool) -> Result:
-        if self._memory:
+        if self._memory and self._memory.readers:
             self._memory.expire_views()
-        self._configure(traced)
-        self._aux.text_length = 0  # QEMU-Nyx leaves its last text there
+        if self._configured != (self.timeout, traced):
+            self._configure(traced)
         self.output.start_run()
-        runner, batch = self._runner, self._runner.batch
-        first, progress, since = batch.next, -1, 0.0
-        while True:
-            event = lib.horus_resume(runner)
-            if event == lib.HORUS_VM_STOPPED and not self._passed_on_text():
-                if batch.active:
-                    self.output.keep_only(batch.next - 1, alone=batch.next == first + 1)
-                self.result = _RESULTS[self._aux.result]
-                return self.result
+        event = lib.horus_resume(self._runner)
+        if event != _STOPPED or self._aux.result not in _RESULTS:
+            self._await_result(event)
+        self.result = result = _RESULTS[self._aux.result]
+        return result
+
+    def _await_result(self, event: int) -> None:
+        progress, since = -1, 0.0
+        while event != _STOPPED or self._passed_on_text():
             if event == lib.HORUS_VM_GONE:
                 cause = self._process.cause_of_exit() if self._process else None
                 raise VmLost(f"QEMU exited: {cause or 'the guest stopped it'}")
             self._listener.waiting()
             now = time.monotonic()
-            if batch.next != progress:
-                progress, since = batch.next, now
+            if self.batch.done != progress:
+                progress, since = self.batch.done, now
             elif now - since > self.config.wall_timeout + _FROZEN_AFTER_EXTRA_SECONDS:
                 raise VmLost("QEMU froze")
+            event = lib.horus_resume(self._runner)

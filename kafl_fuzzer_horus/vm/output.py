@@ -1,5 +1,7 @@
 """What the guest prints, through hypercalls and on its serial port."""
 
+import os
+
 from kafl_fuzzer_horus.vm.memory_file import MemoryFile
 
 # A report starts within the first, and a flood's last words are in the second.
@@ -53,7 +55,7 @@ class GuestOutput:
         self.is_exact = alone or not self._serial.size
 
     def collect_serial(self) -> None:
-        if self._serial.size:
+        if os.lseek(self._serial.fd, 0, os.SEEK_END):  # the quickest way to its size
             text = self._serial.tail(_SERIAL_BYTES)
             self._serial.clear()
             self._add("serial", text)

@@ -3,7 +3,6 @@
 import os
 import signal
 import socket
-import struct
 import subprocess
 import tempfile
 from contextlib import suppress
@@ -16,7 +15,6 @@ from kafl_fuzzer_horus.vm.config import VmConfig, command_line
 from kafl_fuzzer_horus.vm.files import VmFiles
 from kafl_fuzzer_horus.vm.memory_file import MemoryFile
 
-_WAIT_SLICE = struct.pack("ll", 0, 100_000)
 _STDERR_BYTES = 4096
 _EXIT_WAIT_SECONDS = 2
 
@@ -37,7 +35,6 @@ class QemuProcess:
             (folder / "snapshot/ready.lock").touch()
 
         self.socket, theirs = socket.socketpair()
-        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, _WAIT_SLICE)
         parent = os.getpid()
         try:
             with theirs:

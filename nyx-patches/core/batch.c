@@ -3,6 +3,11 @@
 
 #include <string.h>
 
+bool nyx_is_regular(enum nyx_result result)
+{
+    return result == NYX_RESULT_SUCCESS || result == NYX_RESULT_STARVED;
+}
+
 void horus_batch_deliver(const HorusBatch *batch, struct nyx_payload *payload)
 {
     const HorusBatchInput *input = &batch->inputs[batch->next];
@@ -21,8 +26,7 @@ void horus_batch_judge(HorusBatch *batch, const HorusCoverage *coverage,
 bool horus_batch_settle(HorusBatch *batch, enum nyx_result result,
                         const HorusCoverage *coverage, const uint8_t *seen)
 {
-    bool is_regular =
-        result == NYX_RESULT_SUCCESS || result == NYX_RESULT_STARVED;
+    bool is_regular = nyx_is_regular(result);
 
     horus_batch_judge(batch, coverage, seen);
     batch->inputs[batch->next++].path = is_regular ? batch->last_path : 0;

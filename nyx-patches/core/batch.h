@@ -15,6 +15,11 @@ enum {
     HORUS_BATCH_INPUTS_MAX = 1024
 };
 
+enum horus_side {
+    HORUS_VM,
+    HORUS_WORKER,
+};
+
 typedef struct HorusBatchInput {
     uint32_t offset; /* in `data` */
     uint32_t length;
@@ -39,7 +44,9 @@ typedef struct HorusBatch {
     uint64_t last_novelty;
     uint64_t last_path;
     /* Set by the worker, for a VM that takes batches to add to `times`. */
-    uint64_t is_timed;
+    uint32_t is_timed;
+    /* Such a VM uses this in place of the control socket: see turn.h. */
+    uint32_t turn;
     HorusBatchTimes times;
     HorusBatchInput inputs[HORUS_BATCH_INPUTS_MAX];
     uint8_t data[];
@@ -48,6 +55,8 @@ typedef struct HorusBatch {
 _Static_assert(sizeof(HorusBatch) == 64 + 16 * HORUS_BATCH_INPUTS_MAX,
                "shared with the worker");
 
+/* Whether the run ended with neither a crash nor a timeout. */
+bool nyx_is_regular(enum nyx_result result);
 /* Writes the next input into a payload buffer. */
 void horus_batch_deliver(const HorusBatch *batch, struct nyx_payload *payload);
 

@@ -17,8 +17,7 @@ enum horus_novelty {
 
 typedef struct HorusCoverage {
     uint8_t *counters;
-    /* Each counter's index in the bitmap. NULL if the counters are the bitmap.
-     */
+    /* Each counter's index in the bitmap. NULL if they are the bitmap. */
     uint32_t *indices;
     uint32_t line_count;
 } HorusCoverage;

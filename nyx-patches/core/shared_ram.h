@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Puts registered guest RAM into the file horus_ram_N, for the worker to map.
- */
+/* Puts registered guest RAM into the file horus_ram_N, for the worker. */
 #ifndef HORUS_SHARED_RAM_H
 #define HORUS_SHARED_RAM_H
 

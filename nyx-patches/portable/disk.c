@@ -147,9 +147,9 @@ static void register_driver(void)
     bdrv_register(&driver);
 }
 
-block_init(register_driver)
+block_init(register_driver);
 
-    void nyx_disks_save(GByteArray *stream)
+void nyx_disks_save(GByteArray *stream)
 {
     for (GSList *each = overlays; each; each = each->next) {
         GHashTable *boot = ((Overlay *)each->data)->layers[LAYER_BOOT];

@@ -4,6 +4,7 @@
 #define NYX_HOOKS_H
 
 struct QEMUTimerList;
+struct TCGv_i32_d;
 struct TCGv_ptr_d;
 
 /* Turns the options that only QEMU-Nyx knows into ones that QEMU knows. */
@@ -26,6 +27,7 @@ void nyx_cr3_changed(void);
 /* A device has begun something that QEMU would finish on its main loop. */
 void nyx_device_work_started(void);
 
+void nyx_gen_store_budget(struct TCGv_i32_d *budget);
 void nyx_forget_links(void);
 void nyx_forget_links_to_page(uint64_t address);
 void nyx_forget_link(uint64_t pc);

@@ -9,6 +9,7 @@
 #include "qemu/timer.h"
 
 #include "nyx.h"
+#include "turn.h"
 
 /* Opens the worker's file `name`_N, and grows it to `size` if it is smaller. */
 static int open_shared(NyxState *s, const char *name, off_t size, Error **errp)
@@ -136,6 +137,12 @@ static bool signal_and_wait(NyxHost *host)
 {
     char byte = NYX_SIGNAL_TURN;
 
+    if (host->batch) {
+        horus_give_turn(&host->batch->turn, HORUS_WORKER);
+        while (!horus_await_turn(&host->batch->turn, HORUS_VM, NULL)) {
+        }
+        return true;
+    }
     if (RETRY_ON_EINTR(send(host->socket, &byte, 1, MSG_NOSIGNAL)) != 1) {
         return false;
     }

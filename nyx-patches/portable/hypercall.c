@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Decodes and checks each hypercall, and serves those that only set things up.
- */
+/* Decodes and checks each hypercall, and serves those that set things up. */
 #include "qemu/osdep.h"
 
 #include "exec/exec-all.h"
@@ -11,8 +10,7 @@
 #define HOST_CALL_NS (10 * SCALE_US)
 #define USER_PANIC_DETAILS (1ull << 63)
 
-/* Returns if this is not a hypercall, and the instruction then runs as usual.
- */
+/* Returns if this is no hypercall, and the instruction then runs as usual. */
 void helper_nyx_hypercall(CPUX86State *env, target_ulong next_eip,
                           uint32_t by_port)
 {
@@ -229,8 +227,7 @@ static void advise_ranges(NyxState *s, const NyxCall *call)
     write_argument(s, call, &advice, sizeof(advice));
 }
 
-/* The translator knows each instruction's width, so the mode is only checked.
- */
+/* The mode is only checked: the translator knows each instruction's width. */
 static void submit_mode(NyxState *s, const NyxCall *call)
 {
     if (call->argument > 1) {

@@ -108,6 +108,7 @@ typedef struct NyxInput {
     struct nyx_payload *payload;
     size_t used; /* from here on, only the guest can have written the payload */
     bool was_executed;
+    GString *saved; /* the payload and then the stubs, as the worker wrote */
 } NyxInput;
 
 typedef struct NyxTrace {
@@ -137,6 +138,7 @@ typedef struct NyxRun {
     bool has_snapshot;
     bool active;
     bool must_restore;
+    bool has_old_tlb;
     NyxAgentState agent;
     const char *stop_reason;
     bool overdue;
@@ -223,12 +225,16 @@ void nyx_snapshot_open(NyxState *s, Error **errp);
 void nyx_snapshot_take(NyxState *s);
 void nyx_snapshot_load(NyxState *s);
 void nyx_snapshot_push(NyxState *s);
-void nyx_snapshot_restore(NyxState *s);
+/* True if the TLB keeps the entries of earlier runs. */
+bool nyx_snapshot_restore(NyxState *s);
 
 /* sharing.c */
 void nyx_sharing_prepare(NyxState *s);
 void nyx_sharing_map(NyxState *s);
 void nyx_input_ready(NyxState *s);
+/* The guest may overwrite an input that has to run again. */
+void nyx_input_save(NyxState *s);
+void nyx_input_recall(NyxState *s);
 void nyx_input_scrub_page(NyxState *s, uint32_t page);
 
 /* ram.c */
@@ -238,7 +244,10 @@ void nyx_ram_adopt(NyxState *s, int fd);
 /* Makes RAM as it is the state to restore, until nyx_ram_pop(). */
 void nyx_ram_push(NyxState *s);
 void nyx_ram_pop(NyxState *s);
-void nyx_ram_restore(NyxState *s);
+/* True, once, after a run that changed a mapping which the snapshot has. */
+bool nyx_ram_first_unmapping(NyxState *s);
+/* True if it kept the TLB. */
+bool nyx_ram_restore(NyxState *s);
 void nyx_ram_keep_page(NyxState *s, uint64_t physical);
 /* Restores leave it to nyx_input_scrub_page(), with this number. */
 void nyx_ram_input_page(NyxState *s, uint64_t physical, uint32_t page);

@@ -286,10 +286,30 @@ static bool changes_a_mapping(const uint8_t *now, const uint8_t *saved)
 {
     const uint64_t both = 0x100000001;
 
+    if (!memcmp(now, saved, TARGET_PAGE_SIZE)) {
+        return false;
+    }
     for (size_t at = 0; at < TARGET_PAGE_SIZE; at += 8) {
         if (ldq_le_p(saved + at) & both * PG_PRESENT_MASK &&
             (ldq_le_p(saved + at) ^ ldq_le_p(now + at)) &
                 ~(both * (PG_ACCESSED_MASK | PG_DIRTY_MASK))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool nyx_ram_first_unmapping(NyxState *s)
+{
+    NyxRam *ram = s->ram;
+
+    for (uint32_t i = 0; !ram->guest_unmaps && i < ram->listed_count; i++) {
+        ram_addr_t address = (ram_addr_t)ram->listed[i] << TARGET_PAGE_BITS;
+
+        if (ram->is_page_table[ram->listed[i]] &&
+            changes_a_mapping(host_pointer(ram, address),
+                              ram->saved + address)) {
+            ram->guest_unmaps = true;
             return true;
         }
     }
@@ -316,16 +336,14 @@ static bool restore_page(NyxState *s, uint64_t page)
                   no_code->blocks[page / DIRTY_MEMORY_BLOCK_SIZE])) {
         drop_changed_code(address, now, saved);
     }
-    if (ram->is_page_table[page] && !ram->guest_unmaps) {
-        ram->guest_unmaps = changes_a_mapping(now, saved);
-    }
     memcpy(now, saved, TARGET_PAGE_SIZE);
     return true;
 }
 
-void nyx_ram_restore(NyxState *s)
+bool nyx_ram_restore(NyxState *s)
 {
     NyxRam *ram = s->ram;
+    bool keeps_tlb = !ram->tlb_is_stale && !ram->guest_unmaps;
     bool sweep = ram->wasted >= SWEEP_AFTER_WASTED;
     uint32_t changed = 0, staying = 0;
 
@@ -344,10 +362,11 @@ void nyx_ram_restore(NyxState *s)
     ram->wasted = sweep ? 0 : ram->wasted + staying - changed;
     ram->listed_count = staying;
     s->host.aux->dirty_pages = changed;
-    if (ram->tlb_is_stale || ram->guest_unmaps) {
+    if (!keeps_tlb) {
         ram->tlb_is_stale = false;
         tlb_flush(s->cpu);
     } else if (sweep) {
         tlb_reset_dirty(s->cpu, 0, RAM_ADDR_MAX);
     }
+    return keeps_tlb;
 }

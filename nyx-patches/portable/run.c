@@ -23,10 +23,15 @@ static bool runs_batch(const NyxState *s)
     return s->host.batch && s->host.batch->active;
 }
 
+static bool is_timed(const NyxState *s)
+{
+    return s->host.batch && s->host.batch->is_timed;
+}
+
 /* Adds the time since the last call to that field of HorusBatchTimes. */
 #define LAP(s, field)                                                          \
     do {                                                                       \
-        if ((s)->host.batch && (s)->host.batch->is_timed) {                    \
+        if (is_timed(s)) {                                                     \
             (s)->host.batch->times.field += lap(s);                            \
         }                                                                      \
     } while (0)
@@ -42,7 +47,9 @@ static int64_t lap(NyxState *s)
 static void take_turns(NyxState *s, enum nyx_result result)
 {
     nyx_host_turn(s, result);
-    lap(s);
+    if (is_timed(s)) {
+        lap(s);
+    }
 }
 
 /* The restore comes this late, so that the worker can read the run's RAM. */
@@ -54,8 +61,10 @@ static void start_run(NyxState *s)
         horus_batch_deliver(s->host.batch, s->input.payload);
     }
     nyx_input_ready(s);
-    if (run->must_restore || s->host.discard_incremental) {
-        nyx_snapshot_restore(s);
+    run->has_old_tlb = (run->must_restore || s->host.discard_incremental) &&
+                       nyx_snapshot_restore(s);
+    if (run->has_old_tlb && !runs_batch(s)) {
+        nyx_input_save(s);
     }
     nyx_trace_begin_run(s);
     s->host.aux->forgive = false;
@@ -87,7 +96,7 @@ static void await_first_input(NyxState *s)
 static bool restores_after(const NyxState *s, enum nyx_result result)
 {
     return s->host.reload || s->trace.comparing || s->incremental ||
-           (result != NYX_RESULT_SUCCESS && result != NYX_RESULT_STARVED);
+           !nyx_is_regular(result);
 }
 
 void nyx_run_end(NyxState *s, enum nyx_result result)
@@ -105,6 +114,15 @@ void nyx_run_end(NyxState *s, enum nyx_result result)
     aux->runtime_usec = microseconds % G_USEC_PER_SEC;
     aux->reloaded |= run->must_restore;
     LAP(s, run_ns);
+    /* An earlier run's TLB entry may have hidden a fault from this one. */
+    if (run->must_restore && nyx_ram_first_unmapping(s) && run->has_old_tlb &&
+        nyx_is_regular(result)) {
+        if (!runs_batch(s)) {
+            nyx_input_recall(s);
+        }
+        start_run(s);
+        return;
+    }
     if (runs_batch(s)) {
         goes_on = horus_batch_settle(s->host.batch, result, &s->trace.coverage,
                                      s->host.seen);

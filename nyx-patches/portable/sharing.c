@@ -197,6 +197,33 @@ void nyx_input_ready(NyxState *s)
     horus_stubs_take_writes(&s->stubs);
 }
 
+void nyx_input_save(NyxState *s)
+{
+    NyxInput *input = &s->input;
+
+    input->saved = g_string_truncate(input->saved ?: g_string_new(NULL), 0);
+    g_string_append_len(input->saved, (char *)input->payload, input->used);
+    for (uint32_t i = 0; i < s->stubs.count; i++) {
+        const HorusStub *stub = &s->stubs.stubs[i];
+
+        g_string_append_len(input->saved, (char *)stub->view, stub->written);
+    }
+}
+
+void nyx_input_recall(NyxState *s)
+{
+    const char *saved = s->input.saved->str + s->input.used;
+
+    memcpy(s->input.payload, s->input.saved->str, s->input.used);
+    for (uint32_t i = 0; i < s->stubs.count; i++) {
+        const HorusStub *stub = &s->stubs.stubs[i];
+
+        memcpy(stub->view, saved, stub->written);
+        saved += stub->written;
+    }
+    horus_stubs_keep_writes(&s->stubs);
+}
+
 void nyx_input_scrub_page(NyxState *s, uint32_t page)
 {
     uint32_t input = page / PAGES_PER_REGION;

@@ -104,16 +104,27 @@ static bool nyx_gen_side_exit(DisasContext *s, const X86DecodedInsn *decode)
     return true;
 }
 
+#define CPU_FIELD(name)                                                        \
+    (offsetof(ArchCPU, parent_obj.name) - offsetof(ArchCPU, env))
+
+/*
+ * QEMU stores the budget as half a word, which stalls the next block's load of
+ * the whole. The other half is another thread's request to exit: if this store
+ * wipes that out, the request is seen once the budget has been spent.
+ */
+void nyx_gen_store_budget(TCGv_i32 budget)
+{
+    tcg_gen_st_i32(budget, tcg_env, CPU_FIELD(neg.icount_decr.u32));
+}
+
 /* A block is charged for all of its instructions as it starts. */
 static void nyx_gen_refund(int instructions)
 {
-    intptr_t budget = offsetof(ArchCPU, parent_obj.neg.icount_decr.u16.low) -
-                      offsetof(ArchCPU, env);
     TCGv_i32 left = tcg_temp_new_i32();
 
-    tcg_gen_ld16u_i32(left, tcg_env, budget);
+    tcg_gen_ld_i32(left, tcg_env, CPU_FIELD(neg.icount_decr.u32));
     tcg_gen_addi_i32(left, left, instructions);
-    tcg_gen_st16_i32(left, tcg_env, budget);
+    nyx_gen_store_budget(left);
 }
 
 static void nyx_end_block(DisasContext *s)
@@ -139,9 +150,7 @@ static bool nyx_gen_exit_if_interrupted(DisasContext *s)
     }
     interrupted = gen_new_label();
     waiting = tcg_temp_new_i32();
-    tcg_gen_ld_i32(waiting, tcg_env,
-                   offsetof(ArchCPU, parent_obj.interrupt_request) -
-                       offsetof(ArchCPU, env));
+    tcg_gen_ld_i32(waiting, tcg_env, CPU_FIELD(interrupt_request));
     tcg_gen_brcondi_i32(TCG_COND_NE, waiting, 0, interrupted);
     tcg_gen_lookup_and_goto_ptr();
     gen_set_label(interrupted);

@@ -123,14 +123,17 @@ static void pop(NyxState *s)
     s->host.aux->tmp_snapshot_created = 0;
 }
 
-void nyx_snapshot_restore(NyxState *s)
+bool nyx_snapshot_restore(NyxState *s)
 {
+    bool keeps_tlb;
+
     if (s->host.discard_incremental && s->incremental) {
         pop(s);
     }
     s->host.discard_incremental = false;
     /* RAM first: loading a virtio device reads its rings. */
-    nyx_ram_restore(s);
+    keeps_tlb = nyx_ram_restore(s);
     nyx_disks_restore();
     nyx_machine_restore(s, s->incremental ?: s->root);
+    return keeps_tlb;
 }

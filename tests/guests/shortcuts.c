@@ -135,6 +135,7 @@ void harness(const uint8_t *data, size_t size)
 		change_called_code(data[0] == 'f');
 		break;
 	case 'u':
+		*(volatile uint8_t *)data = 0; /* A second try must get the input afresh. */
 		*window_entry() = 0;
 		/* fall through */
 	case 'r':

@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+from kafl_fuzzer_horus.stages.standalone import standalone_executor
 from kafl_fuzzer_horus.vm.machine import Result
 
 ARENA = 4 * 4096
@@ -38,9 +39,19 @@ def test_instructions_that_a_branch_skips_take_no_time(boot):
     assert int(vm.output.text(), 16) == 20
 
 
-def test_an_earlier_runs_tlb_entry_hides_no_use_after_unmapping(boot):
+@pytest.mark.parametrize("horus", [True, False])
+@pytest.mark.parametrize("warm_up", [0, 3])
+def test_an_earlier_runs_tlb_entry_hides_no_use_after_unmapping(boot, warm_up, horus):
+    vm = boot("shortcuts", horus=horus)
+    kinds = [vm.run(data).kind for data in [b"r"] * warm_up + [b"u", b"r", b"u"]]
+    assert kinds == ["regular"] * warm_up + ["crash", "regular", "crash"]
+
+
+def test_nor_does_it_within_a_batch(boot):
     vm = boot("shortcuts")
-    assert [vm.run(data).kind for data in (b"u", b"r", b"u")] == ["crash", "regular", "crash"]
+    executor = standalone_executor(vm, b"r")
+    paths = executor.run_batch([b"r", b"r", b"r", b"u", b"r"], "test")
+    assert list(map(bool, paths)) == [True, True, True, False, True]
 
 
 def test_a_loop_of_large_stores_meets_its_timeout_in_guest_time(boot):
