@@ -11,7 +11,13 @@ from kafl_fuzzer_horus.stubs._views import copy_of
 from kafl_fuzzer_horus.stubs.layout import read_layout
 from kafl_fuzzer_horus.stubs.stub import Stub
 from kafl_fuzzer_horus.triage.replay import verdict
-from kafl_fuzzer_horus.vm.config import MACHINES, VmConfig, check_kernel
+from kafl_fuzzer_horus.vm.config import (
+    GUEST_FILES,
+    MACHINES,
+    TIMEOUT_SECONDS_MAX,
+    VmConfig,
+    check_kernel,
+)
 from kafl_fuzzer_horus.vm.coverage import edge_indices
 from kafl_fuzzer_horus.vm.machine import Vm, VmLost
 from kafl_fuzzer_horus.vm.qemu_nyx import is_qemu_nyx
@@ -21,8 +27,6 @@ from redqueen import Log
 __all__ = ["Guest", "HorusError", "Run", "StaleView", "Stub", "VmLost", "copy_of"]
 
 File = str | PathLike[str]
-
-_TIMEOUT_MAX = 255
 
 
 class Run(NamedTuple):
@@ -47,9 +51,8 @@ class Guest:
         """`qemu` names a patched QEMU-Nyx. `settings` are further fields of VmConfig."""
         if not (kernel or example):
             raise HorusError("no target given: pass a kernel or an example")
-        files = {"kernel": kernel, "initrd": initrd}
-        files |= {name: settings.pop(name, None) for name in ("sharedir", "image", "bios")}
-        paths: dict[str, Any] = {name: Path(file) for name, file in files.items() if file}
+        given: dict[str, Any] = settings | {"kernel": kernel, "initrd": initrd}
+        paths: dict[str, Any] = {name: Path(given[name]) for name in GUEST_FILES if given.get(name)}
         _check(paths, settings)
         is_nyx = bool(qemu and is_qemu_nyx(Path(qemu).absolute(), horus=True))
         program = Path(qemu).absolute() if qemu else portable_vm()
@@ -117,5 +120,5 @@ def _check(paths: dict[str, Path], settings: dict[str, Any]) -> None:
         raise HorusError(f"there is no setting {min(unknown)}")
     if settings.get("machine", VmConfig.machine) not in MACHINES:
         raise HorusError(f"the machine must be one of {', '.join(MACHINES)}")
-    if not 0 < settings.get("wall_timeout", 1) <= _TIMEOUT_MAX:
-        raise HorusError(f"wall_timeout must be above 0 and at most {_TIMEOUT_MAX} seconds")
+    if not 0 < settings.get("wall_timeout", 1) <= TIMEOUT_SECONDS_MAX:
+        raise HorusError(f"wall_timeout must be above 0 and at most {TIMEOUT_SECONDS_MAX} s")

@@ -8,19 +8,19 @@ from pathlib import Path
 from kafl_fuzzer_horus.bench.workloads import Workload, one_core
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.install import toolchain
+from kafl_fuzzer_horus.install.portable_vm import PROGRAM
 from kafl_fuzzer_horus.text import one_line
 from kafl_fuzzer_horus.vm.config import MACHINES
 
-_PROGRAM = "qemu-system-x86_64"
 _BOOT_SECONDS = 3
 
 
 def loadvm_rate(workload: Workload, seconds: float, folder: Path) -> float:
-    toolchain.require("--loadvm", {_PROGRAM: "qemu-system-x86", "qemu-img": "qemu-utils"})
+    toolchain.require("--loadvm", {PROGRAM: "qemu-system-x86", "qemu-img": "qemu-utils"})
     create = ["qemu-img", "create", "-q", "-f", "qcow2", "states", "1M"]
     subprocess.run(create, cwd=folder, check=True)
     vm = workload.vm
-    command = [_PROGRAM, "-nodefaults", "-display", "none", "-qmp", "stdio"]
+    command = [PROGRAM, "-nodefaults", "-display", "none", "-qmp", "stdio"]
     command += ["-machine", MACHINES["microvm"], "-m", str(vm.memory_mb)]
     command += ["-drive", "if=none,file=states", "-kernel", str(vm.kernel), "-append", "nokaslr"]
     pipe = subprocess.PIPE
@@ -44,7 +44,7 @@ def loadvm_rate(workload: Workload, seconds: float, folder: Path) -> float:
 
 def _monitor(qemu: subprocess.Popen[bytes], line: str) -> None:
     if complaint := _ask(qemu, "human-monitor-command", **{"command-line": line}):
-        raise HorusError(f"{_PROGRAM} cannot do {line}: {one_line(str(complaint))}")
+        raise HorusError(f"{PROGRAM} cannot do {line}: {one_line(str(complaint))}")
 
 
 def _ask(qemu: subprocess.Popen[bytes], command: str, **arguments: str) -> object:
@@ -54,4 +54,4 @@ def _ask(qemu: subprocess.Popen[bytes], command: str, **arguments: str) -> objec
     for reply in map(json.loads, qemu.stdout):
         if "return" in reply or "error" in reply:
             return reply.get("return") or reply.get("error")
-    raise HorusError(f"{_PROGRAM} exited: {one_line(qemu.stderr.read())}")
+    raise HorusError(f"{PROGRAM} exited: {one_line(qemu.stderr.read())}")

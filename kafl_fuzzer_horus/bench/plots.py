@@ -8,23 +8,9 @@ import numpy as np
 from kafl_fuzzer_horus.bench.campaigns import Campaign
 from kafl_fuzzer_horus.bench.redqueen import MEASURES
 from kafl_fuzzer_horus.bench.rows import Row
-from kafl_fuzzer_horus.errors import HorusError
-
-try:
-    from matplotlib.backend_bases import FigureCanvasBase
-    from matplotlib.figure import Figure
-except ImportError as error:
-    raise HorusError("--plot needs matplotlib: pip install 'kafl-fuzzer-horus[plot]'") from error
+from kafl_fuzzer_horus.figures import Figure
 
 _CURVE_POINTS = 10
-
-
-def check_plot_file(file: Path) -> None:
-    """Before the benchmark, which is long."""
-    if file.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
-        raise HorusError(f"--plot {file}: the name must end in .png, .svg or .pdf")
-    if not file.parent.is_dir():
-        raise HorusError(f"--plot {file}: there is no folder {file.parent}")
 
 
 def plot_latency(rows: Sequence[Row], file: Path) -> None:

@@ -1,7 +1,7 @@
 """Redqueen's latency over Horus and over Nyx's text file. docs/redqueen.md gives the method."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -65,7 +65,8 @@ class _Switch:
         with suppress(_Spent):
             stage.run(data)
 
-    def run_batch(self, inputs: Sequence[bytes], method: str) -> list[int]:
+    def run_batch(self, inputs: Iterable[bytes], method: str) -> list[int]:
+        inputs = list(inputs)
         self._spend(len(inputs) * self._runtime / _VISIT_GUEST_SECONDS)
         return self.target.run_batch(inputs, method)
 
@@ -89,7 +90,8 @@ class _Side:
         self._data = data
         self._allowance = allowance
         self.executor = standalone_executor(vm, data)
-        self._switch = _Switch(self.executor, vm.runtime, len(self.operands()))
+        runtime, self.operands = vm.runtime, self._read_operands()
+        self._switch = _Switch(self.executor, runtime, len(self.operands))
         self._stage = RedqueenStage(self._switch, seed=0)
         self.seconds: dict[str, list[float]] = defaultdict(list)
         self._retrieve: Callable[[], object] = vm.transport.comparisons
@@ -100,7 +102,7 @@ class _Side:
             theirs = baseline(self.executor)
             self._retrieve, self._run_stage = lambda: theirs.retrieve(data), theirs.run_stage
 
-    def operands(self) -> list[tuple[int, int | bytes, int | bytes]]:
+    def _read_operands(self) -> list[tuple[int, int | bytes, int | bytes]]:
         """As much of each comparison as the text format can hold."""
         self._vm.run(self._data, traced=True)
         comparisons = self._vm.transport.comparisons()
@@ -152,8 +154,8 @@ def measure(workload: Workload, rounds: int, baseline: type[Baseline] | None = N
         text = _Side(text_vm, workload.data, allowance, baseline)
         horus = _Side(horus_vm, workload.data, allowance)
         sides = text, horus
-        operands = horus.operands()
-        if not operands or operands != text.operands():
+        operands = horus.operands
+        if not operands or operands != text.operands:
             raise HorusError(f"the transports did not give the same operands on {workload.name}")
         actions = [_Side.time_runs, _Side.time_stage] if workload.with_stage else [_Side.time_runs]
         for side in sides:

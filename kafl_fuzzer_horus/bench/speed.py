@@ -55,7 +55,7 @@ def round_trip() -> float:
 
 
 def campaign_rate(
-    workload: Workload, data: bytes, flags: Sequence[str], seconds: float, folder: Path
+    workload: Workload, data: bytes, flags: Sequence[str], seed: int, seconds: float, folder: Path
 ) -> int:
     seeds = folder / "seeds"
     seeds.mkdir(exist_ok=True)
@@ -63,7 +63,7 @@ def campaign_rate(
     vm, name = workload.vm, workload.name
     guest = [f"--example={name}"] if name in EXAMPLES else [f"--kernel={vm.kernel}"]
     guest += [f"--machine={vm.machine}", f"--memory={vm.memory_mb}", f"--seed-dir={seeds}"]
-    return run_campaign(name, [*guest, *flags], 0, seconds, folder).execs_per_sec
+    return run_campaign(name, [*guest, *flags], seed, seconds, folder).execs_per_sec
 
 
 class _TimedMutants(Mutants):

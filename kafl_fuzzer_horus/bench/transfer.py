@@ -20,6 +20,7 @@ from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.install import initramfs, toolchain
 from kafl_fuzzer_horus.stubs.layout import read_layout
 from kafl_fuzzer_horus.stubs.stub import Stub
+from kafl_fuzzer_horus.vm.config import TIMEOUT_SECONDS_MAX
 from kafl_fuzzer_horus.vm.machine import Result, Vm
 from kafl_fuzzer_horus.vm.transport import HorusTransport
 
@@ -177,7 +178,7 @@ def _booted(folder: Path) -> Iterator[_Guest]:
         harness=None,
         memory_mb=256,
         reload=0,
-        wall_timeout=255,
+        wall_timeout=TIMEOUT_SECONDS_MAX,
         extra=devices,
     )
     with ExitStack() as stack:

@@ -1,5 +1,6 @@
 """What a campaign knows. The manager and each worker keep one, fed by the same records."""
 
+from collections import OrderedDict
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,8 +52,9 @@ class Corpus:
         self.seen = {kind: SeenMap(bytearray(bitmap_size)) for kind in KINDS}
         self.entries: list[Entry] = []
         self.by_id: dict[int, Entry] = {}
-        self.pending: dict[int, Entry] = {}
-        self.imports: dict[int, bytes] = {}
+        # Both are emptied from the front, which makes a plain dict ever slower to look into.
+        self.pending: OrderedDict[int, Entry] = OrderedDict()
+        self.imports: OrderedDict[int, bytes] = OrderedDict()
         self.tokens: dict[bytes, None] = {}
         self.titles: set[tuple[str, str]] = set()
         self.counts = dict.fromkeys(KINDS, 0)
@@ -69,14 +71,14 @@ class Corpus:
         vars(self).update(state | arrays)
 
     def is_news(self, discovery: Discovery) -> bool:
-        seen = self.seen[discovery.kind]
         if discovery.kind == "regular":
-            return bool(seen.fresh(discovery.edges))
-        if (discovery.kind, discovery.title) not in self.titles:
-            return len(self.titles) < TITLES_MAX or self.has_new_edge(
-                discovery.kind, discovery.edges
-            )
+            return bool(self.seen["regular"].fresh(discovery.edges))
+        if self.has_new_title(discovery) and len(self.titles) < TITLES_MAX:
+            return True
         return self.has_new_edge(discovery.kind, discovery.edges)
+
+    def has_new_title(self, found: Discovery) -> bool:
+        return found.kind != "regular" and (found.kind, found.title) not in self.titles
 
     def has_new_edge(self, kind: str, edges: Edges) -> bool:
         seen = self.seen[kind]

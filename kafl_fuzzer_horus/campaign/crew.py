@@ -1,5 +1,6 @@
 """The worker processes on this machine: starting, watching, replacing and stopping them."""
 
+import resource
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -16,6 +17,7 @@ from kafl_fuzzer_horus.vm.files import Snapshot
 
 _SILENT_SECONDS = 15
 _EARLY_DEATHS_MAX = 5
+_FILES_PER_WORKER, _OTHER_FILES = 3, 128
 
 
 class Crew(Protocol):
@@ -34,6 +36,16 @@ class Crew(Protocol):
 MakeCrew = Callable[[Settings, Corpus, Log[Shared]], Crew]
 
 
+def _allow_open_files(workers: int) -> None:
+    needed = _FILES_PER_WORKER * workers + _OTHER_FILES
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if needed > hard:
+        raise HorusError(
+            f"-p {workers} needs {needed} open files, and the limit is {hard}: raise `ulimit -Hn`"
+        )
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, needed), hard))
+
+
 class LocalCrew:
     """One worker boots. The others start from its snapshot."""
 
@@ -42,6 +54,7 @@ class LocalCrew:
         self._corpus = corpus
         self._shared = shared
         self._numbers = list(range(settings.workers))
+        _allow_open_files(settings.workers)
         self._snapshot = Snapshot()
         self._cpus = Cpus(settings.cpu_offset)
         self._workers: dict[int, WorkerProcess] = {}

@@ -4,6 +4,7 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from math import inf
 
 from kafl_fuzzer_horus.campaign import store
 from kafl_fuzzer_horus.campaign.corpus import Corpus
@@ -48,6 +49,9 @@ _BARREN_SECONDS = 5
 class Spectator:
     """Whoever runs a campaign can override these."""
 
+    def started(self) -> None:
+        """The first guest is up."""
+
     def progress(self, figures: Figures) -> None: ...
 
     def saved(self, accepted: Accepted, is_new_title: bool) -> None: ...
@@ -79,9 +83,8 @@ class Manager:
         self._failure: HorusError | None = None
         self._due: dict[Callable[[], None], float] = {}
 
-    def run(self, on_start: Callable[[], None] = lambda: None) -> None:
-        """Until a limit is reached or a signal says so. `on_start` is called once a guest is up."""
-        self._on_start = on_start
+    def run(self) -> None:
+        """Until a limit is reached or a signal says so."""
         try:
             self._load()
             self._fuzz()
@@ -108,14 +111,8 @@ class Manager:
 
     @property
     def _has_reached_limit(self) -> bool:
-        seconds, execs, tally = (
-            self._settings.abort_seconds,
-            self._settings.abort_execs,
-            self._tally,
-        )
-        return (seconds is not None and tally.seconds >= seconds) or (
-            execs is not None and tally.execs >= execs
-        )
+        seconds, execs = self._settings.abort_seconds, self._settings.abort_execs
+        return self._tally.seconds >= (seconds or inf) or self._tally.execs >= (execs or inf)
 
     def _load(self) -> None:
         size, bitmap = self._settings.vm.bitmap_size, self._workdir.path / NORMAL_BITMAP
@@ -167,7 +164,7 @@ class Manager:
         match report:
             case Started() | Heartbeat() | Lost():
                 if isinstance(report, Started) and not self._tally.has_started:
-                    self._on_start()
+                    self._spectator.started()
                 self._tally.note(worker, report)
             case Discovery() if self._corpus.is_news(report):
                 self._accept(report)
@@ -187,7 +184,7 @@ class Manager:
                 self._failure.__notes__ = notes
 
     def _accept(self, found: Discovery) -> None:
-        is_new_title = bool(found.title) and (found.kind, found.title) not in self._corpus.titles
+        is_new_title = self._corpus.has_new_title(found)
         accepted = store.save(self._workdir, self._logs, self._corpus, found)
         self._stats.yields[found.method] += 1
         self._share(accepted)

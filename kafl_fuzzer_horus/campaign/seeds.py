@@ -1,10 +1,12 @@
 """Reads a folder of seeds as people have them."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.triage.replay import read_start
 
 SEED_BYTES_MAX = 4 << 30
 
@@ -19,24 +21,28 @@ def read_seeds(folder: Path, max_input: int) -> Seeds:
         raise HorusError(f"the seed folder {folder} does not exist")
     remarks: list[tuple[Path, str]] = []
     inputs: dict[bytes, None] = {}
-    total = 0
-    for path in _files(folder, remarks):
+    files = _files(folder, remarks)
+    if sum(min(_size(path), max_input) for path in files) > SEED_BYTES_MAX:
+        raise HorusError(f"{folder} holds over 4 GiB of seeds: pass a smaller folder")
+    for path in files:
         try:
             if not path.is_file():
                 remarks.append((path, "left out: not a regular file"))
                 continue
-            with path.open("rb") as file:
-                data = file.read(max_input + 1)
+            data = read_start(path, max_input + 1)
         except OSError as error:
             remarks.append((path, f"left out: {error.strerror}"))
             continue
         if len(data) > max_input:
             remarks.append((path, f"cut to {max_input} bytes; --payload-size raises that"))
         inputs[data[:max_input]] = None
-        total += len(data)
-        if total > SEED_BYTES_MAX:
-            raise HorusError(f"{folder} holds over 4 GiB of seeds: pass a smaller folder")
     return Seeds(sorted(inputs, key=len), remarks)
+
+
+def _size(path: Path) -> int:
+    with suppress(OSError):
+        return path.stat().st_size
+    return 0
 
 
 def _files(folder: Path, remarks: list[tuple[Path, str]]) -> list[Path]:

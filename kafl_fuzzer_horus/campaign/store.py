@@ -22,8 +22,7 @@ class Finding(NamedTuple):
 def save(workdir: WorkDir, logs: GuestLogs, corpus: Corpus, found: Discovery) -> Accepted:
     """The input is written last, so each input on disk has its log and its metadata."""
     number = corpus.last_id + 1
-    is_new_title = (found.kind, found.title) not in corpus.titles
-    if found.output and logs.admit_finding(found.output, is_new_title):
+    if found.output and logs.admit_finding(found.output, corpus.has_new_title(found)):
         workdir.write(workdir.log_path(found.kind, number), found.output)
     seen = corpus.seen[found.kind]
     fresh = {edge >> 8: edge & 0xFF for edge in memoryview(seen.fresh(found.edges)).cast("I")}

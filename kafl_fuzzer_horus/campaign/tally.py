@@ -7,6 +7,7 @@ from kafl_fuzzer_horus.campaign.records import Counters, Heartbeat, Lost, Starte
 from kafl_fuzzer_horus.campaign.status import WorkerStatus
 
 _RATE_SECONDS = 1.0
+_BOOTING = Heartbeat.idle("boot")
 
 
 class Tally:
@@ -36,11 +37,11 @@ class Tally:
         return Counters.total([*self._retired.values(), *(b.counters for b in self._last.values())])
 
     def note(self, worker: int, report: Started | Heartbeat | Lost) -> None:
-        earlier = self._last.get(worker, Heartbeat.idle("boot")).counters
+        earlier = self._last.get(worker, _BOOTING).counters
         match report:
             case Started():
                 self._first_run = self._first_run or report.time
-                self._last.setdefault(worker, Heartbeat.idle("boot"))
+                self._last.setdefault(worker, _BOOTING)
             case Heartbeat():
                 self.execs += report.counters.execs - earlier.execs
                 self._last[worker] = report

@@ -51,11 +51,18 @@ class WorkDir:
         return workdir
 
     @classmethod
+    def check_wish(cls, path: Path, *, purge: bool, resume: bool) -> None:
+        """Raises early, before any build, what `claimed` would raise of these two."""
+        if purge and resume:
+            raise HorusError("--purge and --resume contradict each other: pass one")
+        if resume:
+            cls.existing(path)
+
+    @classmethod
     @contextmanager
     def claimed(cls, path: Path, *, purge: bool, resume: bool) -> Iterator["WorkDir"]:
         """For the one campaign that may write in it."""
-        if resume:
-            cls.existing(path)
+        cls.check_wish(path, purge=purge, resume=resume)
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
         workdir = cls(path)
         with workdir._locked() as free:

@@ -30,6 +30,7 @@ def add_parser(subparsers: Any) -> None:
     for add, workloads in ((speed, SPEED_WORKLOADS), (redqueen, REDQUEEN_WORKLOADS)):
         add("--example", metavar="NAME", help=f"only one of: {', '.join(workloads)}")
     speed("--time", type=duration("s", low=1), default=5, help="of one campaign (default: 5s)")
+    speed("--runs", type=integer(1, 1000), default=1, metavar="N", help="of each (default: 1)")
     speed("-m", "--memory", type=size(64, 1 << 19, 1 << 20), metavar="MIB", help="guest RAM")
     speed("--loadvm", action="store_true", help="also time the snapshots of a stock QEMU")
     coverage("--example", default="x509", metavar="NAME", help="(default: %(default)s)")
@@ -53,9 +54,9 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if getattr(args, "plot", None):
-        from kafl_fuzzer_horus.bench.plots import check_plot_file
+        from kafl_fuzzer_horus.figures import check_figure_file
 
-        check_plot_file(args.plot)
+        check_figure_file(args.plot)
     if getattr(args, "engine", None) == "upstream":
         from kafl_fuzzer_horus.upstream.names import check_kafl
 

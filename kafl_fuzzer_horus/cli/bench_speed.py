@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterator
 from dataclasses import asdict, astuple, fields, replace
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from kafl_fuzzer_horus.bench.campaigns import HORUS, KAFL, KAFL_FLAGS
@@ -44,6 +45,7 @@ def run(args: argparse.Namespace, folder: Path) -> None:
         ),
     )
     print(f"Executions/s of campaigns of {args.time:g} s, which soon trim a large seed.")
+    print(f"Each is the median of {args.runs}, taken in turns.")
     print("Havoc alone keeps the seed's size; the last five columns are its us per execution.")
     print(f"A byte's round trip between two processes on one core: {1e6 * yardstick:.2f} us")
 
@@ -55,10 +57,14 @@ def _measure(
     loadvm = {"loadvm alone": loadvm_rate(workload, args.time, folder)} if args.loadvm else {}
     costs = profile(workload)
     for size, data in inputs_of(workload).items():
-        rates = {
-            label: campaign_rate(workload, data, flags, args.time, folder)
-            for label, flags in campaigns.items()
-        }
+        runs = [
+            {
+                label: campaign_rate(workload, data, flags, seed, args.time, folder)
+                for label, flags in campaigns.items()
+            }
+            for seed in range(args.runs)
+        ]
+        rates = {label: median(run[label] for run in runs) for label in campaigns}
         yield {
             "workload": workload.name,
             "input": size,

@@ -7,6 +7,7 @@ from functools import partial
 from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.cli.options import add_refused, duration, integer, path, title_text
 from kafl_fuzzer_horus.stages.walk import WalkOptions
+from kafl_fuzzer_horus.vm.config import TIMEOUT_SECONDS_MAX
 
 _WORKERS_MAX = 1024
 
@@ -56,7 +57,7 @@ def add_campaign_options(parser: argparse.ArgumentParser) -> None:
         "-ts",
         "--t-soft",
         dest="timeout_soft",
-        type=duration("s", high=255),
+        type=duration("s", high=TIMEOUT_SECONDS_MAX),
         default=Settings.soft_timeout,
         metavar="SECONDS",
         help="guest time that a mutant gets beyond its parent's (default: %(default)g)",

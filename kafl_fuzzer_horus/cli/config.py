@@ -57,20 +57,19 @@ def file_values(file: Path) -> Values:
     if not isinstance(content, dict):
         raise HorusError(f"{file} must hold lines of the form `key: value`")
     return {
-        key.lower().replace("-", "_"): (_as_typed(value), str(file))
+        key.lower().replace("-", "_"): (
+            list(map(_as_typed, value)) if isinstance(value, list) else _as_typed(value),
+            str(file),
+        )
         for key, value in content.items()
     }
 
 
 def _as_typed(value: Any) -> Any:
     """As the same text would arrive in a flag, which Python decodes by the locale."""
-    if isinstance(value, list):
-        return [_as_typed(item) if isinstance(item, str) else item for item in value]
-    return (
-        os.fsdecode(_LONE_SURROGATE.sub("?", value).encode(errors="surrogateescape"))
-        if isinstance(value, str)
-        else value
-    )
+    if isinstance(value, str):
+        return os.fsdecode(_LONE_SURROGATE.sub("?", value).encode(errors="surrogateescape"))
+    return value
 
 
 def apply(
@@ -119,7 +118,8 @@ def _keys(parser: argparse.ArgumentParser) -> Iterator[tuple[str, argparse.Actio
 
 def _convert(action: argparse.Action, value: Any) -> Any:
     if refusal := getattr(action, "refusal", None):
-        if _SWITCH.get(str(value).lower(), True):
+        # Never as text: a few aliases make a list that is too long to spell out.
+        if not isinstance(value, str) or _SWITCH.get(value.lower(), True):
             raise ValueError(refusal)
         return None
     if isinstance(action, argparse._AppendAction):

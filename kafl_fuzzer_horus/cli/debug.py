@@ -11,15 +11,15 @@ from kafl_fuzzer_horus.cli.target import add_target_options, prepare_target
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.stages.redqueen import RedqueenStage
 from kafl_fuzzer_horus.stages.standalone import standalone_executor
+from kafl_fuzzer_horus.triage.operands import show_bytes, show_operands
 from kafl_fuzzer_horus.vm.machine import Vm
-from redqueen import Analysis, Candidate, Comparison, Encoding, Field, Log, analyse
+from redqueen import Analysis, Candidate, Encoding, Field, Log, analyse
 
 if TYPE_CHECKING:
     from kafl_fuzzer_horus.triage.symbols import Symbols
 
 _CANDIDATES_MAX = 1 << 16
 _CANDIDATES_SHOWN = 4
-_BYTES_SHOWN = 32
 
 
 def add_parser(subparsers: Any) -> None:
@@ -85,7 +85,7 @@ def _comparison_lines(log: Log, analysis: Analysis, symbols: "Symbols | None") -
     for index, comparison in enumerate(log):
         instruction = symbols and symbols.instruction(comparison.site, bits)
         yield f"{_site(comparison.site, symbols)}  {instruction or comparison.kind.name.lower()}"
-        yield f"    operands   {_operands(comparison)}"
+        yield f"    operands   {show_operands(comparison)}"
         if field := analysis.field(index):
             yield f"    {_source(field)}"
         elif index in puzzles:
@@ -98,15 +98,6 @@ def _site(address: int, symbols: "Symbols | None") -> str:
     return f"{address:#x} {name}" if name else f"{address:#x}"
 
 
-def _operands(comparison: Comparison) -> str:
-    def show(operand: int | bytes) -> str:
-        if isinstance(operand, int):
-            return f"0x{operand:0{2 * comparison.width}x}"
-        return _bytes(operand[: comparison.length_hint] or b"".join(operand.partition(b"\0")[:2]))
-
-    return f"{show(comparison.left)}, {show(comparison.right)}"
-
-
 def _source(field: Field) -> str:
     verb = "follows" if field.follows else "resembles"
     return f"{verb:11}{_offsets(field.offset, field.size)}, {_encoding(field.encoding)}"
@@ -117,7 +108,7 @@ def _candidate_lines(candidates: Sequence[Candidate]) -> Iterator[str]:
         if each.encoding == Encoding.INPUT_LENGTH:
             edit = f"resize to {each.offset + len(each.inserted)} bytes"
         else:
-            edit = f"{_offsets(each.offset, each.removed)} = {_bytes(each.inserted)}"
+            edit = f"{_offsets(each.offset, each.removed)} = {show_bytes(each.inserted)}"
         yield f"    candidate  {edit} ({each.rank.name.lower()})"
     if len(candidates) > _CANDIDATES_SHOWN:
         yield f"    and {len(candidates) - _CANDIDATES_SHOWN} more"
@@ -129,10 +120,3 @@ def _offsets(offset: int, size: int) -> str:
 
 def _encoding(encoding: Encoding) -> str:
     return encoding.name.lower().replace("_", " ")
-
-
-def _bytes(data: bytes) -> str:
-    shown = data[:_BYTES_SHOWN]
-    text = shown.rstrip(b"\0").decode("latin1")
-    is_text = len(text) > 1 and text.isascii() and text.isprintable()
-    return (repr(shown)[1:] if is_text else shown.hex(" ")) + "..." * (shown != data)

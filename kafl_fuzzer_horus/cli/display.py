@@ -4,12 +4,13 @@ import shlex
 import shutil
 import sys
 import time
-from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Self
 
+from kafl_fuzzer_horus.campaign.bugs import group_bugs
 from kafl_fuzzer_horus.campaign.manager import Spectator
 from kafl_fuzzer_horus.campaign.records import KINDS, Accepted
 from kafl_fuzzer_horus.campaign.settings import Settings
@@ -20,6 +21,7 @@ from kafl_fuzzer_horus.text import printable
 _LOG_LINE_SECONDS = 10
 _LOG_BYTES_MAX = 16 << 20
 _TITLES_SHOWN = 50
+_REMARKS_SHOWN = 20
 _ERASE_LINE = "\r\x1b[K"
 
 
@@ -33,6 +35,13 @@ def warn(text: str) -> None:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def remark_lines(remarks: Sequence[tuple[Path, str]]) -> list[str]:
+    """On the files of a folder that were cut or left out."""
+    lines = [f"{file}: {remark}" for file, remark in remarks[:_REMARKS_SHOWN]]
+    others = len(remarks) - len(lines)
+    return lines + [f"... and {others:,} more that were cut or left out"] * bool(others)
 
 
 def replay_command(workdir: WorkDir, file: Path) -> str:
@@ -54,7 +63,16 @@ def status_line(figures: Figures, rate: int) -> str:
 class LiveStatus(Spectator):
     """One line that is redrawn in a terminal, and repeated now and then elsewhere."""
 
-    def __init__(self, workdir: WorkDir, *, quiet: bool, verbose: bool, log: bool) -> None:
+    def __init__(
+        self,
+        workdir: WorkDir,
+        on_start: Callable[[], None],
+        *,
+        quiet: bool,
+        verbose: bool,
+        log: bool,
+    ) -> None:
+        self._on_start = on_start
         self._quiet = quiet
         self._verbose = verbose
         self._log = workdir.path / "kafl_fuzzer.log" if log else None
@@ -77,6 +95,9 @@ class LiveStatus(Spectator):
             f"seeds: {len(settings.seeds)}, --seed {settings.random_seed}"
         )
         self._redraw("Booting the guest")
+
+    def started(self) -> None:
+        self._on_start()
 
     def progress(self, figures: Figures) -> None:
         rate = sum(worker.execs_per_sec for worker in figures.workers)
@@ -128,15 +149,14 @@ def print_status(workdir: WorkDir, status: Status) -> None:
             f"{counters.dropped:,} comparisons were dropped in {counters.traced:,} traced runs: "
             "register a larger comparison buffer"
         )
-    inputs = Counter((finding.kind, finding.title) for finding in status.findings)
-    firsts = {(finding.kind, finding.title): finding for finding in reversed(status.findings)}
-    for finding in sorted(firsts.values())[:_TITLES_SHOWN]:
-        others = inputs[finding.kind, finding.title] - 1
+    bugs = group_bugs(status.findings, counters.hits)
+    for bug in bugs[:_TITLES_SHOWN]:
+        finding, others = bug.findings[0], len(bug.findings) - 1
         say(f"{finding.kind}: {finding.title}")
         say(f"  input  {finding.input}" + f" (and {others} more)" * bool(others))
         if finding.log:
             say(f"  log    {finding.log}")
         say(f"  replay {replay_command(workdir, finding.input)}")
-    if len(firsts) > _TITLES_SHOWN:
+    if len(bugs) > _TITLES_SHOWN:
         command = shlex.join(["kafl", "status", "--json", "-w", str(workdir.path)])
-        say(f"... and {len(firsts) - _TITLES_SHOWN:,} more: {command}")
+        say(f"... and {len(bugs) - _TITLES_SHOWN:,} more: {command}")

@@ -17,14 +17,13 @@ from kafl_fuzzer_horus.campaign.status import read_status
 from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.cli import config
 from kafl_fuzzer_horus.cli.campaign_options import add_campaign_options
-from kafl_fuzzer_horus.cli.display import LiveStatus, print_status, say, warn
+from kafl_fuzzer_horus.cli.display import LiveStatus, print_status, remark_lines, say, warn
 from kafl_fuzzer_horus.cli.options import add_command, add_workdir
 from kafl_fuzzer_horus.cli.target import add_target_options, prepare_target, target_keys
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.stages.walk import WalkOptions
 from kafl_fuzzer_horus.vm.config import PAYLOAD_HEADER_BYTES
 
-_REMARKS_SHOWN = 20
 # With the guest's, these carry over to a resumed campaign. Limits and worker counts do not.
 _LASTING_KEYS = [
     *("redqueen", "grimoire", "flat", "dict", "seed_dir", "ignore", "timeout_soft", "kickstart"),
@@ -67,10 +66,7 @@ def run(args: argparse.Namespace) -> int:
         return _list_examples()
     if args.engine != "builtin":
         raise HorusError("the upstream engine is chosen only by the flag: pass --engine upstream")
-    if args.purge and args.resume:
-        raise HorusError("--purge and --resume contradict each other: pass one")
-    if args.resume:
-        WorkDir.existing(args.workdir)
+    WorkDir.check_wish(args.workdir, purge=args.purge, resume=args.resume)
     seeds = _read_seeds(args)
     dictionary = read_dictionary(args.dict) if args.dict else []
     target = prepare_target(args)
@@ -106,10 +102,12 @@ def run(args: argparse.Namespace) -> int:
             record_guest(workdir, target.vm)
         for change in guest_changes(workdir, target.vm):
             warn(f"{change}; the saved edges may no longer fit, so consider a new campaign")
-        with LiveStatus(workdir, quiet=args.quiet, verbose=args.verbose, log=args.log) as live:
+        with LiveStatus(
+            workdir, save_settings, quiet=args.quiet, verbose=args.verbose, log=args.log
+        ) as live:
             live.introduce(target.name, settings)
             manager = Manager(settings, workdir, live, _crew(args, live))
-            manager.run(save_settings)
+            manager.run()
     print_status(workdir, read_status(workdir))
     if manager.stopped_by:
         raise HorusError(f"stopped at the first finding: {manager.stopped_by}")
@@ -144,10 +142,8 @@ def _read_seeds(args: argparse.Namespace) -> list[bytes]:
     if not args.seed_dir:
         return []
     inputs, remarks = read_seeds(args.seed_dir, args.payload_size - PAYLOAD_HEADER_BYTES)
-    for file, remark in remarks[:_REMARKS_SHOWN]:
-        say(f"Seed {file}: {remark}")
-    if len(remarks) > _REMARKS_SHOWN:
-        say(f"... and {len(remarks) - _REMARKS_SHOWN} more seeds that were cut or left out")
+    for line in remark_lines(remarks):
+        say(f"Seed {line}")
     if not inputs:
         say(f"{args.seed_dir} holds no seeds")
     return inputs

@@ -10,7 +10,6 @@ from kafl_fuzzer_horus.cli.campaign_options import add_engine
 from kafl_fuzzer_horus.cli.display import say
 from kafl_fuzzer_horus.cli.options import duration, integer
 from kafl_fuzzer_horus.cli.target import add_target_options, prepare_target
-from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.upstream.campaign import run_campaign
 from kafl_fuzzer_horus.upstream.settings import read_settings
 
@@ -52,8 +51,6 @@ def run(args: argparse.Namespace) -> int:
     target = prepare_target(_target_arguments(args, settings))
     if args.abort_time:
         settings.abort_time = args.abort_time / 3600
-    if settings.purge and settings.resume:
-        raise HorusError("--purge and --resume contradict each other: pass one")
     folder = Path(os.path.expandvars(settings.workdir))
     with WorkDir.claimed(folder, purge=settings.purge, resume=settings.resume) as workdir:
         say(f"Fuzzing {target.name} on {target.vm.vm_name} with the upstream engine")

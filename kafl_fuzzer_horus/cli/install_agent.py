@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from kafl_fuzzer_horus.cli.options import add_command
+from kafl_fuzzer_horus.cli.patched_tree import change_tree
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.install import patching
 from kafl_fuzzer_horus.install.agent_module import build_module
 from kafl_fuzzer_horus.install.agent_patch import agent_patch, harness_names
 from kafl_fuzzer_horus.install.kernel import build_kernel
@@ -68,19 +68,15 @@ def run(args: argparse.Namespace) -> int:
         return 0
 
     patch = agent_patch(args.tree, args.harness, examples=args.examples)
-    if args.dry_run:
-        print(patching.diff(args.tree, patch, reverse=args.uninstall), end="")
+    if not change_tree(args, patch, "The agent"):
         return 0
-    changed = (patching.revert if args.uninstall else patching.apply)(args.tree, patch)
-    state = "is out of" if args.uninstall else "is in"
-    print(f"The agent {state} {args.tree}; files changed: {len(changed)}.", flush=True)
     if args.build:
         output = args.build_dir or Path("horus-build")
         image = build_kernel(args.tree, output, config=args.config, enable=args.enable)
         print("Fuzz it with:\n")
         for choice in [["--harness", name] for name in harness_names(patch)] or [[]]:
             print("  " + shlex.join(["kafl", "fuzz", "--horus", "--kernel", str(image), *choice]))
-    elif not args.uninstall:
+    else:
         print("Build it with --build, or yourself with CONFIG_HORUS_AGENT=y.")
     return 0
 

@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from kafl_fuzzer_horus.campaign.seeds import read_seeds
-from kafl_fuzzer_horus.cli.display import counted, say, warn
+from kafl_fuzzer_horus.cli.display import counted, remark_lines, say, warn
 from kafl_fuzzer_horus.cli.options import add_command, duration, path
 from kafl_fuzzer_horus.cli.saved_target import add_saved_target, saved_target
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.triage.replay import read_input, replayer
-
-_REMARKS_SHOWN = 20
 
 
 def add_parser(subparsers: Any) -> None:
@@ -77,8 +75,8 @@ def _minimize_folder(args: argparse.Namespace) -> int:
     campaign_corpus = args.source / "corpus/regular"
     folder = campaign_corpus if campaign_corpus.is_dir() else args.source
     inputs, remarks = read_seeds(folder, config.max_input)
-    for file, remark in remarks[:_REMARKS_SHOWN]:
-        warn(f"{file}: {remark}")
+    for line in remark_lines(remarks):
+        warn(line)
     if not inputs:
         raise HorusError(f"{folder} holds no inputs")
     output.mkdir(parents=True, exist_ok=True)

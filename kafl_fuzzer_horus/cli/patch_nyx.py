@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from kafl_fuzzer_horus.cli.options import add_command
-from kafl_fuzzer_horus.install import patching
+from kafl_fuzzer_horus.cli.patched_tree import change_tree
 from kafl_fuzzer_horus.install.nyx_hooks import nyx_patch
 
 
@@ -24,13 +24,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    patch = nyx_patch(args.tree)
-    if args.dry_run:
-        print(patching.diff(args.tree, patch, reverse=args.uninstall), end="")
-        return 0
-    changed = (patching.revert if args.uninstall else patching.apply)(args.tree, patch)
-    state = "is out of" if args.uninstall else "is in"
-    print(f"Horus {state} {args.tree}; files changed: {len(changed)}.")
-    if not args.uninstall:
+    if change_tree(args, nyx_patch(args.tree), "Horus"):
         print("Build it as you always do, and give `kafl fuzz --horus` its --qemu-path.")
     return 0

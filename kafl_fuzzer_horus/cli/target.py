@@ -12,7 +12,13 @@ from kafl_fuzzer_horus.cli.options import add_refused, address_range, duration, 
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.install.portable_vm import portable_vm
 from kafl_fuzzer_horus.native import lib
-from kafl_fuzzer_horus.vm.config import DEFAULT_APPEND, MACHINES, VmConfig, check_kernel
+from kafl_fuzzer_horus.vm.config import (
+    DEFAULT_APPEND,
+    MACHINES,
+    TIMEOUT_SECONDS_MAX,
+    VmConfig,
+    check_kernel,
+)
 from kafl_fuzzer_horus.vm.qemu_nyx import is_qemu_nyx
 
 _PAGE = lib.HORUS_PAGE_SIZE
@@ -97,7 +103,7 @@ def add_target_options(parser: argparse.ArgumentParser) -> None:
         "-t",
         "--t-hard",
         dest="timeout_hard",
-        type=duration("s", high=255),
+        type=duration("s", high=TIMEOUT_SECONDS_MAX),
         default=VmConfig.wall_timeout,
         metavar="SECONDS",
         help="the limit on one run, by the wall clock too (default: %(default)g)",
@@ -136,21 +142,10 @@ def prepare_target(args: argparse.Namespace) -> Target:
     """Checks the arguments first, and then builds what is missing."""
     _check(args)
     qemu_nyx = bool(args.qemu_path) and is_qemu_nyx(args.qemu_path, horus=bool(args.horus))
-    name, seeds, vmlinux = (
-        str(args.qemu_kernel or args.qemu_image or args.qemu_bios),
-        [],
-        args.vmlinux,
-    )
-    if args.example:
-        from kafl_fuzzer_horus.install.examples import prepare
-
-        example = prepare(args.example)
-        name, seeds = f"the example {args.example}", example.seeds
-        vmlinux = vmlinux or (None if args.qemu_kernel else example.vmlinux)
-    qemu = args.qemu_path or portable_vm()
-    defaults = example.on(qemu, qemu_nyx) if args.example else VmConfig(qemu)
+    base = _base(args, qemu_nyx)
+    defaults = base.vm
     config = VmConfig(
-        qemu=qemu,
+        qemu=defaults.qemu,
         qemu_nyx=qemu_nyx,
         funky=args.funky,
         kernel=args.qemu_kernel or defaults.kernel,
@@ -173,7 +168,20 @@ def prepare_target(args: argparse.Namespace) -> Target:
         wall_timeout=args.timeout_hard,
         boot_timeout=args.boot_timeout,
     )
-    return Target(name, config, seeds, vmlinux)
+    return base._replace(vm=config, vmlinux=args.vmlinux or base.vmlinux)
+
+
+def _base(args: argparse.Namespace, qemu_nyx: bool) -> Target:
+    """The target before the flags change it."""
+    if not args.example:
+        name = str(args.qemu_kernel or args.qemu_image or args.qemu_bios)
+        return Target(name, VmConfig(args.qemu_path or portable_vm()), [], None)
+    from kafl_fuzzer_horus.install.examples import prepare
+
+    example = prepare(args.example)
+    vm = example.on(args.qemu_path or portable_vm(), qemu_nyx)
+    vmlinux = None if args.qemu_kernel else example.vmlinux
+    return Target(f"the example {args.example}", vm, example.seeds, vmlinux)
 
 
 def _check(args: argparse.Namespace) -> None:

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.install import kernel, portable_vm, toolchain
 from kafl_fuzzer_horus.install.cache import cache_folder
+from kafl_fuzzer_horus.vm.qemu_nyx import KVM_DEVICE
 
 _GIB = 1 << 30
 _BUILD_BYTES = 3 * _GIB
 _WORKER_BYTES = _GIB // 2
-_KVM = Path("/dev/kvm")
 
 
 class Check(NamedTuple):
@@ -35,10 +35,10 @@ def examine_machine(programs: Mapping[str, Mapping[str, str]]) -> Iterator[Check
     else:
         yield _cache(cache)
         yield _vm(cache)
-        yield _build_tools("example kernel", cache / "example-kernel", kernel._PACKAGES)
+        yield _build_tools("example kernel", cache / "example-kernel", kernel.NEEDS)
     yield from (_tools(feature, packages) for feature, packages in programs.items())
     has_matplotlib = importlib.util.find_spec("matplotlib") is not None
-    advice = "pip install 'kafl-fuzzer-horus[plot]'"
+    advice = "pip install matplotlib"
     yield Check("plot", has_matplotlib, "matplotlib" if has_matplotlib else advice)
     yield _kvm()
     yield _processor_trace()
@@ -65,18 +65,10 @@ def _cache(folder: Path) -> Check:
 
 def _vm(cache: Path) -> Check:
     folder = cache / portable_vm.NAME
-    check = _build_tools("portable VM", folder, portable_vm._NEEDS)._replace(is_essential=True)
-    if check.passed and not _is_built(folder) and not _has_firmware():
+    check = _build_tools("portable VM", folder, portable_vm.NEEDS)._replace(is_essential=True)
+    if check.passed and not _is_built(folder) and not portable_vm.has_firmware():
         return check._replace(passed=False, detail="apt-get install qemu-system-data seabios")
     return check
-
-
-def _has_firmware() -> bool:
-    """QEMU's own tarball brings it along."""
-    return portable_vm._NAMED_TARBALL in os.environ or all(
-        any((place / name).is_file() for place in portable_vm._SYSTEM_FIRMWARE)
-        for name in portable_vm._FIRMWARE
-    )
 
 
 def _is_built(folder: Path) -> bool:
@@ -101,12 +93,12 @@ def _tools(subject: str, packages: Mapping[str, str]) -> Check:
 
 
 def _kvm() -> Check:
-    if not _KVM.exists():
-        return Check("KVM", False, f"there is no {_KVM}; only QEMU-Nyx needs it")
-    if not os.access(_KVM, os.R_OK | os.W_OK):
+    if not KVM_DEVICE.exists():
+        return Check("KVM", False, f"there is no {KVM_DEVICE}; only QEMU-Nyx needs it")
+    if not os.access(KVM_DEVICE, os.R_OK | os.W_OK):
         advice = "for QEMU-Nyx, join the group that owns it"
-        return Check("KVM", False, f"no permission to use {_KVM}: {advice}")
-    return Check("KVM", True, str(_KVM))
+        return Check("KVM", False, f"no permission to use {KVM_DEVICE}: {advice}")
+    return Check("KVM", True, str(KVM_DEVICE))
 
 
 def _processor_trace() -> Check:

@@ -11,7 +11,7 @@ from kafl_fuzzer_horus.install.steps import build_jobs, run_step
 
 IMAGE = "arch/x86/boot/bzImage"
 
-_PACKAGES = {
+NEEDS = {
     "bc": "bc",
     "bison": "bison",
     "flex": "flex",
@@ -42,7 +42,7 @@ def configure(
     tree: Path, output: Path, *, config: Path | None = None, enable: Sequence[str] = ()
 ) -> None:
     """Write `output/.config`. `enable` holds options as NAME or NAME=VALUE."""
-    toolchain.require("building a kernel", _PACKAGES)
+    toolchain.require("building a kernel", NEEDS)
     required = [_setting(option) for option in ("HORUS_AGENT", *enable)]
     if (tree / ".config").exists() or (tree / "include/config").exists():
         raise HorusError(

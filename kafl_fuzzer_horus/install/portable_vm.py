@@ -24,7 +24,7 @@ _NAMED_TARBALL = "HORUS_QEMU_SOURCE"
 _DEBIAN_TARBALL = "qemu_10.0.2+ds.orig.tar.xz"
 _DEBIAN_SHA256 = "0901da33844a331bf8b3602b9c1fbd178e60b737c8e3ade678255bd090c9b9f1"
 
-_NEEDS = {
+NEEDS = {
     "gcc": "gcc",
     "make": "make",
     "pkg-config": "pkg-config",
@@ -73,6 +73,13 @@ def portable_vm() -> Path:
     return cached_build(NAME, build_inputs(), build) / PROGRAM
 
 
+def has_firmware() -> bool:
+    """QEMU's own tarball brings it along."""
+    return _NAMED_TARBALL in os.environ or all(
+        any((place / name).is_file() for place in _SYSTEM_FIRMWARE) for name in _FIRMWARE
+    )
+
+
 def build_inputs() -> list[Path | str]:
     patch = qemu_patch()
     files = [file for _, file in sorted(patch.files.items()) if isinstance(file, Path)]
@@ -81,7 +88,7 @@ def build_inputs() -> list[Path | str]:
 
 def build_in_tree(products: Path) -> Path:
     """Returns QEMU's build folder, and puts the firmware in `products`. Needs NAME's lock."""
-    require("Building the VM", _NEEDS)
+    require("Building the VM", NEEDS)
     work = work_tree(NAME, [_source()], _unpack)
     tree, output = work / "qemu", work / "build"
     _copy_firmware(tree, products / "firmware")

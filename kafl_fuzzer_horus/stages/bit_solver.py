@@ -88,7 +88,7 @@ class BitSolver:
         return levers
 
     def _steer(self, run: Run, puzzle: Comparison, levers: Levers, distance: int) -> Run:
-        tried = {run.data}
+        tried = {hash(run.data)}
         for _ in range(8 * puzzle.width):
             operands = _operands(run, puzzle)
             if not operands:
@@ -99,9 +99,9 @@ class BitSolver:
                 effect, bits = levers.get(_lowest_bit(wrong), (_lowest_bit(wrong), frozenset()))
                 wrong, flips = wrong ^ effect, flips ^ bits
             data = _flip(run.data, flips)
-            if data in tried:
+            if hash(data) in tried:
                 break
-            tried.add(data)
+            tried.add(hash(data))
             run = self._trace(data)
         return run
 

@@ -48,7 +48,7 @@ def _bisect(
     spans = [(0, len(data))]
     while spans and executions > 0:
         spans = [(a, b) for a, b in spans if data[a:b] != painted[a:b]][:executions]
-        paths = target.run_batch([_overlay(data, painted, [span]) for span in spans], _METHOD)
+        paths = target.run_batch((_overlay(data, painted, [span]) for span in spans), _METHOD)
         executions -= len(spans)
         free = [span for span, taken in zip(spans, paths, strict=True) if taken == path]
         data = _take_together(target, path, data, painted, free)

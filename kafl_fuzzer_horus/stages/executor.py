@@ -1,7 +1,7 @@
 """Runs inputs on a VM for the stages, and reports each one that is worth keeping."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 from kafl_fuzzer_horus.stages.target import Trace
@@ -93,12 +93,14 @@ class Executor:
         finally:
             self.vm.timeout = timeout
 
-    def run_batch(self, inputs: Sequence[bytes], method: str) -> list[int]:
+    def run_batch(self, inputs: Iterable[bytes], method: str) -> list[int]:
         paths: list[int] = []
-        while len(paths) < len(inputs):
-            self.vm.batch.fill(inputs[len(paths) :])
+        remaining, batch = iter(inputs), self.vm.batch
+        while count := batch.fill(remaining):
             self.run_filled(method)
-            paths += self.vm.batch.paths()
+            if batch.done < count:
+                self._observer.allowance()  # is used up, so this raises
+            paths += batch.paths()
         return paths
 
     def run_filled(self, method: str) -> None:
@@ -150,7 +152,10 @@ class Executor:
         vm = self.vm
         if result is Result.TIMEOUT and vm.timeout < vm.config.wall_timeout:
             self.timeouts += 1
-            return self._rerun_at_cap(data, method, traced) if self._deserves_rerun() else 0
+            has_printed = bool(vm.output.text())
+            if not self._deserves_rerun(has_printed):
+                return 0
+            return self._rerun_at_cap(data, method, traced, has_printed)
         if result is Result.TIMEOUT and vm.runtime < vm.timeout and not confirming:
             # The wall clock ended it, which a host that stood still can also cause.
             again = self._run_alone(data, method, traced)
@@ -185,10 +190,9 @@ class Executor:
                 wanted -= 1
         return not wanted
 
-    def _deserves_rerun(self) -> bool:
+    def _deserves_rerun(self, has_printed: bool) -> bool:
         """A soft timeout may be a slow input, a hang, or a crash whose report takes long."""
         edges = self.vm.coverage.edges()
-        has_printed = bool(self.vm.output.text())
         # Hit counts say nothing here: they depend on where the run was cut off.
         unfamiliar = self._slow.merge(edges) == Novelty.EDGE or has_printed
         if unfamiliar and self._observer.is_new_timeout(edges):
@@ -196,9 +200,8 @@ class Executor:
         spent = self._hung_seconds if has_printed else self._rerun_seconds
         return spent < _RERUN_SHARE * (time.monotonic() - self._created)
 
-    def _rerun_at_cap(self, data: bytes, method: str, traced: bool) -> int:
+    def _rerun_at_cap(self, data: bytes, method: str, traced: bool, has_printed: bool) -> int:
         timeout, started = self.vm.timeout, time.monotonic()
-        has_printed = bool(self.vm.output.text())
         self.expect_runtime(None)
         try:
             return self.run(data, method, traced=traced)

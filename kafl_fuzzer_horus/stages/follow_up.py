@@ -56,7 +56,7 @@ class FollowUp:
         ).candidates
         candidates = [each for each in candidates if each.rank < Rank.GUESS]
         self._executions_left -= len(candidates) // _RUNS_PER_TRACE
-        paths = self._target.run_batch([c.apply(sample.data) for c in candidates], "redq_mutate")
+        paths = self._target.run_batch((c.apply(sample.data) for c in candidates), "redq_mutate")
 
         last = step.edits[-1]
         site = step.sample.log.site(last.comparison)

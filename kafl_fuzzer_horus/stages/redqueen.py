@@ -72,7 +72,7 @@ class RedqueenStage:
         sample = Sample(data, log)
         found = analyse(sample, sample, max_size=self._target.max_input).candidates
         edits = self._history.untried_constants(log, found)
-        self._target.run_batch([each.apply(data) for each in edits], "redq_skim")
+        self._target.run_batch((each.apply(data) for each in edits), "redq_skim")
 
     def checksums(self, data: bytes, earlier: Checksums | None = None) -> Checksums:
         """What must be repaired in mutants of `data`. `earlier` is the last answer for it."""
@@ -101,7 +101,7 @@ class RedqueenStage:
         count = min(max(4 * effort, _CANDIDATES_RUN_MIN), _CANDIDATES_RUN_MAX)
         candidates = self._history.choose("run", sample.log, analysis.candidates, count)
         # The original may already pass checks further on, which colouring would have undone.
-        inputs = [each.apply((sample if each.computed else original).data) for each in candidates]
+        inputs = (each.apply((sample if each.computed else original).data) for each in candidates)
         paths = target.run_batch(inputs, "redq_mutate")
 
         joined = joint_edits(sample, candidates, dict(zip(candidates, paths, strict=True)))
@@ -120,7 +120,7 @@ class RedqueenStage:
             )
             numbers = [each for each in analysis.candidates if each.encoding in NUMBERS_AS_TEXT]
             numbers = self._history.choose("run", sample.log, numbers, _NUMBERS_RUN)
-            target.run_batch([each.apply(sample.data) for each in numbers], "redq_mutate")
+            target.run_batch((each.apply(sample.data) for each in numbers), "redq_mutate")
 
 
 def _pad(target: RepairingTarget, run: Run) -> Run:

@@ -1,6 +1,6 @@
 """Runs inputs with their checksums repaired."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from kafl_fuzzer_horus.stages.target import Target, Trace
@@ -27,10 +27,10 @@ class RepairingTarget:
         data, trace = self.repair(data, method)
         return Run(data, trace.path, Log(trace.records))
 
-    def run_batch(self, inputs: Sequence[bytes], method: str) -> list[int]:
+    def run_batch(self, inputs: Iterable[bytes], method: str) -> list[int]:
         if self._checksums:
             return [self.repair(data, method)[1].path for data in inputs]
-        return self._target.run_batch(inputs, method) if inputs else []
+        return self._target.run_batch(inputs, method)
 
     def repair(self, data: bytes, method: str) -> tuple[bytes, Trace]:
         """The repaired input, and its trace."""

@@ -1,6 +1,6 @@
 """What a stage needs from whatever runs its inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 
@@ -21,8 +21,8 @@ class Target(Protocol):
     @property
     def max_input(self) -> int: ...
 
-    def run_batch(self, inputs: Sequence[bytes], method: str) -> list[int]:
-        """Run them all, and return their paths."""
+    def run_batch(self, inputs: Iterable[bytes], method: str) -> list[int]:
+        """Run them all, and return their paths. Pass a generator: inputs may be large."""
 
     def trace(self, data: bytes, method: str) -> Trace:
         """Run `data` and log its comparisons."""

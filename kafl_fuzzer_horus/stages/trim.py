@@ -1,6 +1,6 @@
 """Cuts out of an input what does not change its path."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from kafl_fuzzer_horus.stages.target import Target
 
@@ -24,7 +24,7 @@ def _trim_tail(target: Target, data: bytes, path: int) -> bytes:
     for _ in range(_TAIL_ROUNDS):
         step = max((len(data) - too_short) // 8, 1)
         lengths = range(too_short + step, len(data), step)
-        kept = _keeping(target, [data[:length] for length in lengths], path, "trim")
+        kept = _keeping(target, (data[:length] for length in lengths), path, "trim")
         if not lengths:
             break
         first = kept[0] if kept else len(lengths)
@@ -35,15 +35,15 @@ def _trim_tail(target: Target, data: bytes, path: int) -> bytes:
 
 def _trim_middle(target: Target, data: bytes, path: int, size: int) -> bytes:
     starts = range(0, len(data) - size, size)
-    singles = [_without(data, [start], size) for start in starts]
+    singles = (_without(data, [start], size) for start in starts)
     spare = [starts[index] for index in _keeping(target, singles, path, "trim_center")]
     # From the end, so that each cut leaves the offsets of those still to come alone.
-    joint = [_without(data, spare[first:], size) for first in range(len(spare))]
+    joint = (_without(data, spare[first:], size) for first in range(len(spare)))
     kept = _keeping(target, joint, path, "trim_center")
-    return joint[kept[0]] if kept else data
+    return _without(data, spare[kept[0] :], size) if kept else data
 
 
-def _keeping(target: Target, inputs: list[bytes], path: int, method: str) -> list[int]:
+def _keeping(target: Target, inputs: Iterable[bytes], path: int, method: str) -> list[int]:
     return [index for index, each in enumerate(target.run_batch(inputs, method)) if each == path]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from kafl_fuzzer_horus.stubs._views import Elements, Reading, Record, Shape, read_root, write_root
 from kafl_fuzzer_horus.vm.guest_memory import GuestMemory, RegionKind
 
-Sequence.register(Elements)  # type: ignore[attr-defined]
+Sequence.register(Elements)
 
 
 class Stub:

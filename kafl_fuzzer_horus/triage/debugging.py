@@ -11,7 +11,7 @@ from kafl_fuzzer_horus.triage.guest_code import GuestCode
 from kafl_fuzzer_horus.triage.ignored import IgnoredTitles
 from kafl_fuzzer_horus.triage.replay import Verdict, replayer, verdict
 from kafl_fuzzer_horus.triage.symbols import Symbols
-from kafl_fuzzer_horus.vm.config import VmConfig
+from kafl_fuzzer_horus.vm.config import TIMEOUT_SECONDS_MAX, VmConfig
 from kafl_fuzzer_horus.vm.executed import executed_code
 from kafl_fuzzer_horus.vm.machine import Vm, VmLost
 
@@ -20,7 +20,6 @@ NEEDS = {_GDB: _GDB}
 
 # The most that the VM takes. Guest time stands still while gdb has control.
 _WALL_SECONDS = 4_000_000
-_GUEST_SECONDS = 255
 
 
 def debug(
@@ -37,7 +36,7 @@ def debug(
         socket = Path(folder, "socket")
         unhurried = replace(config, gdb_socket=socket, wall_timeout=_WALL_SECONDS, reload=1)
         with Vm(unhurried, listener=IgnoredTitles(ignored)) as vm:
-            vm.timeout = _GUEST_SECONDS
+            vm.timeout = TIMEOUT_SECONDS_MAX
             steps = _gdb_steps(socket, kernel, modules, config.harness)
             options = [word for step in steps for word in ("-ex", step)]
             announce([_GDB, "-q", *([str(kernel.file)] if kernel else []), *options])

@@ -91,7 +91,7 @@ def cover_corpus(runner: Replayer, inputs: Iterable[bytes]) -> Cover:
     smallest: dict[bytes, bytes] = {}  # by its sorted edges
     by_size = sorted(inputs, key=len)
     # Batches are quick but give no edges, so only one input of each path runs alone.
-    paths = list(runner.paths(by_size))
+    paths = runner.paths(by_size)
     tried = {0}
     for path, data in zip(paths, by_size, strict=True):
         if path not in tried and not runner.run(data).title:

@@ -5,14 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kafl_fuzzer_horus.errors import HorusError
-
-try:
-    from matplotlib.backend_bases import FigureCanvasBase
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import StrMethodFormatter
-except ImportError as error:
-    raise HorusError("plots need matplotlib: pip install 'kafl-fuzzer-horus[plot]'") from error
+from kafl_fuzzer_horus.figures import Figure, check_figure_file
 
 # The speed is averaged over this many spans, or days of it would be a smear.
 _SPEED_SPANS = 200
@@ -21,8 +14,7 @@ _UNITS = {"hours": 3600, "minutes": 60, "seconds": 1}
 
 def plot_histories(histories: Mapping[str, Sequence[tuple[int, int, int]]], file: Path) -> None:
     """Each is a list of (seconds, executions, edges), by its label."""
-    if file.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
-        raise HorusError(f"{file}: the name must end in .png, .svg or .pdf")
+    check_figure_file(file)
     longest = max(history[-1][0] for history in histories.values())
     unit = next((name for name, size in _UNITS.items() if longest >= 3 * size), "seconds")
     figure = Figure(figsize=(10, 3.8), layout="constrained")
@@ -36,7 +28,7 @@ def plot_histories(histories: Mapping[str, Sequence[tuple[int, int, int]]], file
         speed_axes.stairs(speeds, ends / _UNITS[unit], baseline=None, linewidth=1.5)
     for axes, title in ((edges_axes, "Edges"), (speed_axes, "Executions per second")):
         axes.set(title=title, xlabel=unit, xlim=(0, None), ylim=(0, axes.get_ylim()[1] * 1.05))
-        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        axes.yaxis.set_major_formatter("{x:,.0f}")
         axes.grid(alpha=0.3)
     for label in edges_axes.legend(lines, list(histories), loc="lower right").get_texts():
         label.set_parse_math(False)

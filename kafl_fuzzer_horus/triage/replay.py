@@ -34,12 +34,14 @@ def verdict(result: Result, message: bytes, output: bytes) -> Verdict:
     return Verdict(result.kind, title(result.kind, message, output), printable(output + message))
 
 
-def read_input(file: Path, config: VmConfig) -> bytes:
+def read_start(file: Path, limit: int) -> bytes:
     with file.open("rb") as stream:
         # Asking for more than there is costs more than the run. A pipe has no size.
-        data = stream.read(
-            min(os.fstat(stream.fileno()).st_size or sys.maxsize, config.max_input + 1)
-        )
+        return stream.read(min(os.fstat(stream.fileno()).st_size or limit, limit))
+
+
+def read_input(file: Path, config: VmConfig) -> bytes:
+    data = read_start(file, config.max_input + 1)
     if len(data) > config.max_input:
         raise HorusError(
             f"{file} is over the limit of {config.max_input} bytes: raise --payload-size"
@@ -73,17 +75,16 @@ class Replayer:
     def run_many(self, inputs: Iterable[bytes]) -> Iterator[Outcome]:
         """Gives only those that fail, or add to `vm.seen`."""
         remaining = iter(inputs)
-        while batch := list(islice(remaining, _INPUTS_AT_ONCE)):
-            outcomes: list[Outcome] = []
-            self._collect = outcomes.append
-            self.executor.run_batch(batch, "replay")
+        outcomes: list[Outcome] = []
+        self._collect = outcomes.append
+        while self.executor.run_batch(islice(remaining, _INPUTS_AT_ONCE), "replay"):
             yield from outcomes
+            outcomes.clear()
 
-    def paths(self, inputs: Sequence[bytes]) -> Iterator[int]:
+    def paths(self, inputs: Iterable[bytes]) -> list[int]:
         """A hash of each one's coverage, or 0 if it fails."""
         self._collect = id
-        for start in range(0, len(inputs), _INPUTS_AT_ONCE):
-            yield from self.executor.run_batch(inputs[start : start + _INPUTS_AT_ONCE], "replay")
+        return self.executor.run_batch(inputs, "replay")
 
     # What the executor asks of its observer.
 

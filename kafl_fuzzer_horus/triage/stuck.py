@@ -42,16 +42,14 @@ def stuck_comparisons(listing: Listing, executed: Mapping[int, Counts]) -> Itera
         other_side = jump.end if counts.taken else jump.target
         if other_side and (behind := _code_behind(listing, executed, other_side)):
             test = _deciding(listing, jump)
-            places = listing.places.get(test.address)
+            places = listing.places.get(test.address, ())
             yield Stuck(
                 behind=behind,
                 runs=counts.runs,
                 site=test.address,
                 name=symbols.name(test.address) or "",
                 instruction=f"{test.mnemonic} {symbols.callee(test) or test.operands}",
-                place=next((p for p in places if p.file.endswith(".c")), places[0])
-                if places
-                else None,
+                place=min(places, key=lambda each: not each.file.endswith(".c"), default=None),
             )
 
 

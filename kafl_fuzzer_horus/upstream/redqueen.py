@@ -2,7 +2,7 @@
 
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from kafl_fuzzer_horus.stages.redqueen import RedqueenStage
@@ -18,7 +18,7 @@ class _KaflTarget:
         self._worker = logic.worker
         self.max_input: int = logic.worker.payload_limit
 
-    def run_batch(self, inputs: Sequence[bytes], method: str) -> list[int]:
+    def run_batch(self, inputs: Iterable[bytes], method: str) -> list[int]:
         return [self._run(data, method) for data in inputs]
 
     def trace(self, data: bytes, method: str) -> Trace:

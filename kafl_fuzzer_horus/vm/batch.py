@@ -1,9 +1,10 @@
 """The batch of inputs that a VM works through."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import islice
 
 from kafl_fuzzer_horus.native import ffi, lib
-from kafl_fuzzer_horus.vm.files import VmFiles
+from kafl_fuzzer_horus.vm.files import BATCH_BYTES, VmFiles
 
 
 class Batch:
@@ -26,16 +27,15 @@ class Batch:
     def done(self) -> int:
         return int(self.native.next)
 
-    def fill(self, inputs: Sequence[bytes]) -> int:
-        """Replace the batch with as many of the first inputs as fit, and return how many."""
-        entries = []
-        used = 0
-        for data in inputs[: lib.HORUS_BATCH_INPUTS_MAX]:
-            if used + len(data) > self.capacity:
-                break
+    def fill(self, inputs: Iterator[bytes]) -> int:
+        """Replace the batch with the next inputs, while any would fit, and return how many."""
+        entries, used = [], 0
+        for data in islice(inputs, lib.HORUS_BATCH_INPUTS_MAX):
             entries.append((used, len(data), 0))
+            self._data[used : used + len(data)] = data
             used += len(data)
-        self._data[:used] = b"".join(inputs[: len(entries)])
+            if used > BATCH_BYTES:
+                break
         self.native.inputs[0 : len(entries)] = entries
         self.native.count, self.native.next = len(entries), 0
         return len(entries)

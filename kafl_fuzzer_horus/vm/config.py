@@ -9,6 +9,8 @@ from kafl_fuzzer_horus.errors import HorusError
 
 DEFAULT_APPEND = "nokaslr oops=panic panic=-1 nopti mitigations=off console=ttyS0"
 PAYLOAD_HEADER_BYTES = 4
+TIMEOUT_SECONDS_MAX = 255  # what the aux buffer can hold
+GUEST_FILES = ("kernel", "initrd", "image", "bios", "sharedir")  # fields of VmConfig
 
 MACHINES = {
     "pc": "kAFL64-v1",
@@ -71,8 +73,7 @@ class VmConfig:
 
     def linked_files(self) -> dict[str, Path]:
         """The user's files, by the plain names under which the command line gives them."""
-        files = {"kernel": self.kernel, "initrd": self.initrd, "share": self.sharedir}
-        files |= {"image": self.image, "bios": self.bios}
+        files = {field.removesuffix("dir"): getattr(self, field) for field in GUEST_FILES}
         return {name: path.absolute() for name, path in files.items() if path}
 
 

@@ -9,7 +9,7 @@ from kafl_fuzzer_horus.vm import qemu_nyx
 from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.memory_file import MemoryFile
 
-_BATCH_BYTES = 4 << 20
+BATCH_BYTES = 4 << 20  # and then room for one more input
 
 
 class Snapshot:
@@ -35,7 +35,7 @@ class Snapshot:
 
 class VmFiles:
     def __init__(self, config: VmConfig, worker_id: int, snapshot: Snapshot) -> None:
-        self.batch_bytes = _BATCH_BYTES + config.payload_size
+        self.batch_bytes = BATCH_BYTES + config.payload_size
         self.named = dict(snapshot.files)
 
         def add(name: str, size: int = 0) -> MemoryFile:
@@ -44,7 +44,7 @@ class VmFiles:
         self.aux = add("aux_buffer_{}", ffi.sizeof("NyxAux"))
         self.payload = add("payload_{}", config.payload_size)
         self.bitmap = add("bitmap_{}", config.bitmap_size)
-        self.ijon = add("ijon_{}", lib.NYX_IJON_SIZE)
+        add("ijon_{}", lib.NYX_IJON_SIZE)
         self.text_log = add("redqueen_workdir_{}/redqueen_results.txt")
         self.ram = add("horus_ram_{}")
         self.layout = add("horus_layout_{}", ffi.sizeof("HorusLayout"))

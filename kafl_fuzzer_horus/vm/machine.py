@@ -4,7 +4,6 @@ import time
 from contextlib import suppress
 from enum import IntEnum
 from pathlib import Path
-from types import TracebackType
 from typing import Self
 
 from kafl_fuzzer_horus.errors import HorusError
@@ -89,9 +88,7 @@ class Vm:
         self.start()
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, _: object, traceback: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
     @property
@@ -177,10 +174,6 @@ class Vm:
     def runtime(self) -> float:
         """The last run's guest time, in seconds."""
         return float(self._aux.runtime_sec + self._aux.runtime_usec / 1e6)
-
-    @property
-    def dirty_pages(self) -> int:
-        return int(self._aux.dirty_pages)
 
     @property
     def message(self) -> bytes:

@@ -65,6 +65,15 @@ def test_a_view_ends_with_the_next_run(summer):
         _ = view.sum
 
 
+def test_one_stubs_view_can_be_written_to_another(summer):
+    guest, request, summary = summer
+    request.write({"medium": 4})
+    guest.run()
+    request.write({"numbers": summary.read().squares})
+    guest.run()
+    assert summary.read().sum == 0 + 1 + 4 + 9
+
+
 def test_an_answer_that_outgrows_its_stub(summer):
     guest, request, summary = summer
     request.write({"medium": 5000})

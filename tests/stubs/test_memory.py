@@ -1,9 +1,15 @@
 """Stubs in made-up guest RAM, with scattered pages and corrupt content."""
 
+import gc
 import struct
+import sys
+import tracemalloc
+from array import array
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -164,11 +170,74 @@ def test_too_much_data_gives_the_size_needed():
         ({"numbers": np.array([0.5])}, r"\.numbers\[0\] cannot hold"),
         ({"points": [{"x": 1}, {"y": "one"}]}, r"\.points\[1\]\.y cannot hold"),
         ({"tree": [1]}, "takes a dict"),
+        ({"tree": {"value": -1}}, r"\.tree\.value cannot hold.* 0 to 18446744073709551615"),
+        ({"tree": {"name": "text"}}, "encode it"),
+        ({"points": np.zeros(1, [("x", "i2"), ("z", "i2")])}, "have the dtype"),
+        ({"points": 5}, "not iterable"),
+        ({5: 1}, "no field 5"),
     ],
 )
 def test_a_value_that_does_not_fit_is_named(value, words):
     with pytest.raises(HorusError, match=words):
         stub_in("shapes")[0].write(value)
+
+
+@pytest.mark.parametrize(
+    "numbers",
+    [
+        np.array([1, -2, 3], "i4"),
+        np.array([1, -2, 3], ">i8"),
+        np.array([3, 0, -2, 0, 1], "i4")[::-2],
+        array("i", [1, -2, 3]),
+        array("h", [1, -2, 3]),
+        memoryview(array("i", [1, 0, -2, 0, 3]))[::2],
+        (1, np.int8(-2), 3),
+    ],
+)
+def test_each_way_to_give_numbers(numbers):
+    stub, _ = stub_in("shapes")
+    stub.write(MappingProxyType({"numbers": numbers}))
+    assert list(stub.read().numbers) == [1, -2, 3]
+
+
+def test_records_are_a_sequence_and_a_numpy_array():
+    stub, _ = stub_in("shapes")
+    stub.write({"points": np.array([(1, 2), (3, 4), (5, 6)], [("x", "i2"), ("y", "i2")])})
+    points = stub.read().points
+    assert isinstance(points, Sequence) and [each.x for each in reversed(points)] == [5, 3, 1]
+    assert (points[-1].y, [each.y for each in points[::2]], points[3:]) == (6, [2, 6], [])
+    assert (repr(points[1]), dir(points[1])) == ("<struct point at stub 7.points[1]>", ["x", "y"])
+    assert np.array(points).flags.writeable and not np.asarray(points).flags.writeable
+    assert np.asarray(stub.read().grid).shape == (2, 2)
+    for index in (3, -4, 2**70):
+        with pytest.raises(IndexError):
+            points[index]
+    with pytest.raises(AttributeError, match="struct point has no field 'z'"):
+        _ = points[0].z
+
+
+def test_reading_and_writing_leave_no_memory_behind():
+    stub, _ = stub_in("shapes")
+    value = {"numbers": [1000], "points": [{"x": 1000}], "tree": {"children": [{"name": b"a"}]}}
+
+    def use():
+        for _ in range(200):
+            stub.write(value)
+            copy_of(stub.read()), stub.read().points[:], np.asarray(stub.read().points)
+            with suppress(HorusError):
+                stub.write({"points": [{"x": 2**20}]})
+        stub.write(value)
+        assert sum(stub.read().numbers[0] for _ in range(5000)) == 5_000_000
+        gc.collect()
+        sys._clear_type_cache()
+        return tracemalloc.get_traced_memory()[0]
+
+    tracemalloc.start()
+    try:
+        first, second = use(), use()
+    finally:
+        tracemalloc.stop()
+    assert first < 200_000 and second - first < 4000
 
 
 def test_views_are_of_the_guests_own_bytes():

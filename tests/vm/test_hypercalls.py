@@ -136,3 +136,13 @@ def test_files_stay_inside_their_folders(boot, tmp_path):
     dumped = {file.name[:4]: file.read_bytes() for file in (work / "dump").iterdir()}
     assert dumped == {"copy": content, "bulk": content, "esca": b"x", "tmp.": b"x"}
     assert [path.name for path in work.parent.iterdir()] == ["work"]
+
+
+def test_the_hosts_ranges_replace_the_guests(boot):
+    def edges(ranges):
+        vm = boot("gates", trace_ranges=ranges)
+        vm.run(bytes(64))
+        return vm.coverage.edges()
+
+    pieces = [(start, start + 4096) for start in range(0, 16 << 20, 4096)]
+    assert edges(pieces) == edges([]) != edges([(1 << 40, 1 << 41)]) == b""
