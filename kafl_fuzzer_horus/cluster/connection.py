@@ -45,7 +45,7 @@ def private_ray() -> Iterator[None]:
 @contextmanager
 def connected(address: str, workers: int) -> Iterator[None]:
     if not find_spec("ray"):
-        raise HorusError("--ray needs Ray: pip install 'kafl-fuzzer-horus[ray]'")
+        raise HorusError("--ray needs Ray: pip install ray")
     options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     with ExitStack() as cleanup:
         if address == LOCAL:

@@ -7,7 +7,9 @@ until a node has room. Each node that has any gets one actor, which runs them.
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from dataclasses import replace
+from threading import Thread
 from typing import Any
 
 import ray
@@ -21,10 +23,28 @@ from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.cluster.link import Campaign, Link
 from kafl_fuzzer_horus.cluster.node import Node
 from kafl_fuzzer_horus.cluster.parcels import Parcel, pack, parcels_of
+from kafl_fuzzer_horus.errors import HorusError
 
 _PLACEMENT_SECONDS = 2
 _FIRST_PLACEMENT_SECONDS = 0.1
 _STOP_SECONDS = 5
+_HEAD_SECONDS = 20  # After 60, Ray itself ends this process.
+
+Placement = dict[str, list[int]]  # the workers on each node
+
+
+def _in_background(ask: Callable[[], Placement]) -> Future[Placement]:
+    """A pool would wait at exit for a question that is never answered."""
+    answer: Future[Placement] = Future()
+
+    def run() -> None:
+        try:
+            answer.set_result(ask())
+        except Exception as error:
+            answer.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return answer
 
 
 class ClusterCrew:
@@ -45,7 +65,8 @@ class ClusterCrew:
         self._roster: Roster | None = None
         self._summary = ""
         self._told: set[str] = set()
-        self._began = self._due = time.monotonic()
+        self._placement: Future[Placement] | None = None
+        self._began = self._due = self._asked = time.monotonic()
 
     def reports(self) -> Iterator[tuple[int, Report]]:
         if self._roster:
@@ -56,16 +77,26 @@ class ClusterCrew:
         failures = [link.failure for link in self._links.values() if link.failure]
         if failures and len(failures) == len(self._links):
             yield 0, failures[0]
-        for failure in failures if len(failures) < len(self._links) else []:
-            if failure.message not in self._told:
-                self._told.add(failure.message)
-                self._tell(f"Ray: going on, though {failure.message}")
+            return
+        for message in sorted({failure.message for failure in failures} - self._told):
+            self._told.add(message)
+            self._tell(f"Ray: going on, though {message}")
 
     def tend(self) -> None:
-        if (now := time.monotonic()) >= self._due:
-            is_early = now < self._began + _PLACEMENT_SECONDS
+        now = time.monotonic()
+        is_early = now < self._began + _PLACEMENT_SECONDS
+        if not self._placement:
+            if now >= self._due:
+                self._placement, self._asked = _in_background(self.placement), now
+        elif self._placement.done():
+            answer, self._placement = self._placement.result(), None
             self._due = now + (_FIRST_PLACEMENT_SECONDS if is_early else _PLACEMENT_SECONDS)
-            self._follow(self.placement(), is_early)
+            self._follow(answer, is_early)
+        elif now > self._asked + _HEAD_SECONDS:
+            raise HorusError(
+                f"Ray's head has not answered for {_HEAD_SECONDS} s; "
+                "all that was reported is saved, and --resume carries on"
+            )
         if not (self._roster or self._leaving):
             for link in self._links.values():
                 link.tend()
@@ -79,10 +110,8 @@ class ClusterCrew:
             link.ask_to_stop(deadline)
         for link in self._links.values():
             link.finish(deadline + _STOP_SECONDS)
-            ray.kill(link.actor)
 
-    def placement(self) -> dict[str, list[int]]:
-        """The workers on each node."""
+    def placement(self) -> Placement:
         table, nodes = placement_group_table(), defaultdict(list)
         for worker, reservation in enumerate(self._reservations):
             entry = table.get(reservation.id.hex(), {})
@@ -95,7 +124,7 @@ class ClusterCrew:
         options = {"num_cpus": 0, "max_restarts": -1, "scheduling_strategy": there}
         return ray.remote(Node).options(**options).remote()
 
-    def _follow(self, placement: dict[str, list[int]], is_early: bool) -> None:
+    def _follow(self, placement: Placement, is_early: bool) -> None:
         for node in self._links.keys() - placement.keys():
             link = self._links.pop(node)
             link.lose()

@@ -59,11 +59,7 @@ class Node:
         reports: list[tuple[int, Report]] = []
         try:
             for report in self._crew.reports():
-                if (
-                    reports
-                    and reports[-1][0] == report[0]
-                    and _supersedes(report[1], reports[-1][1])
-                ):
+                if reports and _supersedes(report, reports[-1]):
                     reports.pop()
                 reports.append(report)
             if not last:
@@ -73,5 +69,5 @@ class Node:
         return reports
 
 
-def _supersedes(report: Report, earlier: Report) -> bool:
-    return isinstance(report, Heartbeat) and isinstance(earlier, Heartbeat)
+def _supersedes(report: tuple[int, Report], earlier: tuple[int, Report]) -> bool:
+    return report[0] == earlier[0] and type(report[1]) is type(earlier[1]) is Heartbeat

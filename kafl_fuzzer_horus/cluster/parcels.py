@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.install.cache import cached_build, cached_result, digest
 from kafl_fuzzer_horus.install.portable_vm import PROGRAM
-from kafl_fuzzer_horus.vm.config import VmConfig
+from kafl_fuzzer_horus.vm.config import GUEST_FILES, VmConfig
 
 BYTES_MAX = 4 << 30
 
 _CONTENT = "content"
-_FIELDS = ("kernel", "initrd", "image", "bios", "sharedir")
 
 
 class Parcel(NamedTuple):
@@ -32,7 +31,7 @@ Files = dict[Path, Path]  # by their names in the parcel
 
 def parcels_of(config: VmConfig) -> dict[Parcel, Files]:
     """QEMU-Nyx is not among them: it belongs to a machine's own KVM and libraries."""
-    contents = {field: _files(path) for field in _FIELDS if (path := getattr(config, field))}
+    contents = {field: _files(path) for field in GUEST_FILES if (path := getattr(config, field))}
     if not config.qemu_nyx:
         program = config.qemu.resolve()
         firmware = _files(program.with_name("firmware"))

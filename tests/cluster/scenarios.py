@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
-from campaign.watching import KAFL, running, saved, status, until
+import psutil
+from campaign.watching import KAFL, is_alive, running, saved, status, until
 
 from kafl_fuzzer_horus.cluster.connection import private_ray
 
@@ -75,6 +76,26 @@ def nodes_come_and_go(work):
             output = campaign.communicate()[0]
             assert campaign.returncode == 0, output
             assert "waiting for a CPU: 1" in output and "nodes: 2, workers: 2" in output
+        assert saved(work) >= files
+
+
+def a_node_freezes_and_the_head_goes(work):
+    work = Path(work)
+    with cluster() as (nodes, add):
+        add()
+        with running(work, "--horus", "--example", "planted", "--ray", nodes.address) as campaign:
+            (vm,) = (each for each in psutil.Process().children(True) if "qemu" in each.name())
+            actor = vm.parent().parent()
+            actor.suspend()
+            until(lambda: not is_alive(actor) and not is_alive(vm), 180)
+            until(lambda: status(work)["restarts"] and busy_workers(work), 180)
+
+            files = saved(work)
+            nodes.head_node.kill_gcs_server()
+            output = campaign.communicate(timeout=180)[0]
+            print(output)
+            assert campaign.returncode == 1 and "Traceback" not in output
+            assert "--resume carries on" in output.splitlines()[-1]
         assert saved(work) >= files
 
 

@@ -22,6 +22,13 @@ def test_nodes_come_and_go(kafl, work):
     assert saved(work) >= files and status(work)["execs"] == execs + 100
 
 
+def test_a_node_freezes_and_the_head_goes(kafl, work):
+    scenario("a_node_freezes_and_the_head_goes", work)
+    execs = status(work)["execs"]
+    kafl("fuzz", "--resume", "-w", work, "--abort-exec", 100)
+    assert status(work)["execs"] == execs + 100
+
+
 def test_a_local_ray_listens_and_connects_on_loopback_only(guest, work, tmp_path):
     trace = ["strace", "-f", "--seccomp-bpf", "-o", tmp_path / "calls"]
     trace += ["-e", "trace=bind,connect,listen,sendto,execve", "-e", "signal=none", "-s", 200]
