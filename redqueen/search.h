@@ -10,8 +10,7 @@ enum view {
 	VIEW_INPUT,
 	VIEW_LOWER_CASE,
 	VIEW_PAIRED, /* for one byte only; the pattern is that byte, then the reference's */
-	/* How the input differs from the reference: a constant that the target applies drops out.
-	 */
+	/* The input against the reference: a constant that the target applies drops out. */
 	VIEW_XOR,
 	VIEW_MINUS_LITTLE,
 	VIEW_MINUS_BIG,
@@ -19,8 +18,8 @@ enum view {
 };
 
 enum {
-	GRAM_SIZES = 3
-}; /* 1, 2 and 4 bytes */
+	GRAM_SIZES = 3, /* 1, 2 and 4 bytes */
+};
 
 struct haystack {
 	const uint8_t *input;

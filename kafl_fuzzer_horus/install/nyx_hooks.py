@@ -4,16 +4,12 @@ from pathlib import Path
 
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.install import SOURCES
-from kafl_fuzzer_horus.install.patching import END, START, Hook, Patch
+from kafl_fuzzer_horus.install.patching import END, START, Hook, Patch, return_if
 
 _DEVICE = "nyx/interface.c"
 _HYPERCALL = "nyx/hypercall/hypercall.c"
 _REDQUEEN = "nyx/redqueen.c"
 _NEXT_PAYLOAD = "handle_hypercall_kafl_next_payload"
-
-
-def _return_if(call: str) -> str:
-    return f"    if ({call}) {{\n        return;\n    }}"
 
 
 _CALLS = [
@@ -33,7 +29,7 @@ _CALLS = [
     Hook(
         _HYPERCALL,
         r"char \*base_name .*",
-        _return_if("horus_nyx_dump_file(filename, file_obj.data_ptr, file_obj.bytes)"),
+        return_if("horus_nyx_dump_file(filename, file_obj.data_ptr, file_obj.bytes)"),
         "before",
         "handle_hypercall_kafl_dump_file",
     ),
@@ -54,13 +50,13 @@ _CALLS = [
     Hook(
         _REDQUEEN,
         START,
-        _return_if("horus_nyx_log_integers(addr, type, val1, val2, size, is_imm)"),
+        return_if("horus_nyx_log_integers(addr, type, val1, val2, size, is_imm)"),
         function="print_comp_result",
     ),
     Hook(
         _REDQUEEN,
         START,
-        _return_if("horus_nyx_log_memory(buf1, buf2, REDQUEEN_MAX_STRCMP_LEN)"),
+        return_if("horus_nyx_log_memory(buf1, buf2, REDQUEEN_MAX_STRCMP_LEN)"),
         function="format_strcmp",
     ),
 ]

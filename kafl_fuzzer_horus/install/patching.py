@@ -52,6 +52,11 @@ class Patch:
 Changes = dict[str, bytes | None]
 
 
+def return_if(condition: str) -> str:
+    """The lines of a hook, in QEMU's style, that may do its function's work."""
+    return f"    if ({condition}) {{\n        return;\n    }}"
+
+
 def apply(tree: Path, patch: Patch) -> list[str]:
     """Replace whatever patch the tree holds with this one. Returns the paths that changed."""
     return _write(tree, _plan(tree, patch))

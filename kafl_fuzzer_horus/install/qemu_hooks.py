@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from kafl_fuzzer_horus.install import SOURCES
-from kafl_fuzzer_horus.install.patching import END, START, Hook, Patch
+from kafl_fuzzer_horus.install.patching import END, START, Hook, Patch, return_if
 
 DEVICE_SET = "horus"
 
@@ -11,10 +11,6 @@ _TRANSLATE = "target/i386/tcg/translate.c"
 _EMIT = "target/i386/tcg/emit.c.inc"
 _PAGE_WALK = "target/i386/tcg/system/excp_helper.c"
 _TOUCH_DEVICES = "    nyx_devices_touched = true;"
-
-
-def _return_if(condition: str) -> str:
-    return f"    if ({condition}) {{\n        return;\n    }}"
 
 
 _CALLS = [
@@ -32,7 +28,7 @@ _CALLS = [
         Hook(
             "system/runstate.c",
             START,
-            _return_if("nyx_guest_stops_machine()"),
+            return_if("nyx_guest_stops_machine()"),
             function=f"qemu_system_{event}_request",
         )
         for event in ("reset", "shutdown", "suspend")
@@ -72,7 +68,7 @@ _CALLS = [
     Hook(
         "accel/tcg/icount-common.c",
         START,
-        _return_if("nyx_owns_clock()"),
+        return_if("nyx_owns_clock()"),
         function="icount_start_warp_timer",
     ),
     # QEMU loads this device only after a reset, and would map its registers twice.
@@ -185,11 +181,11 @@ _SHORTCUTS = [
     Hook(_TRANSLATE, r'#include "decode-new.c.inc"', '#include "nyx/shortcuts.c.inc"'),
     Hook(_TRANSLATE, END, "    nyx_begin_block(dc);", function="i386_tr_init_disas_context"),
     Hook(_TRANSLATE, END, "    nyx_end_block(dc);", function="i386_tr_tb_stop"),
-    Hook(_EMIT, START, _return_if("nyx_gen_side_exit(s, decode)"), function="gen_Jcc"),
+    Hook(_EMIT, START, return_if("nyx_gen_side_exit(s, decode)"), function="gen_Jcc"),
     Hook(
         _TRANSLATE,
         r"if \(use_goto_tb && translator_use_goto_tb\(.*",
-        _return_if("nyx_gen_jump_off_page(s, new_pc)"),
+        return_if("nyx_gen_jump_off_page(s, new_pc)"),
         "before",
         "gen_jmp_rel",
     ),

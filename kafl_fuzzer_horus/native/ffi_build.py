@@ -25,9 +25,7 @@ ffi.set_source(
         *sorted(map(str, _OURS.glob("*.c"))),
         *(str(_CORE / name) for name in ("batch.c", "layout.c", "novelty.c")),
     ],
-    depends=[
-        str(header) for folder in (_OURS, _CORE, Path("agent")) for header in folder.glob("*.h")
-    ],
+    depends=[str(header) for folder in cdef.INCLUDE_DIRS for header in Path(folder).glob("*.h")],
     include_dirs=cdef.INCLUDE_DIRS,
     extra_compile_args=cdef.COMPILE_FLAGS,
 )

@@ -8,21 +8,6 @@
 #define EIGHT_BYTES FOUR_BYTES, 0x80000000, 0xffffffff, 0x100000000, INT64_MAX, INT64_MIN
 #define COUNT(...) (sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t))
 
-uint64_t horus_field_get(const uint8_t *field, uint32_t width, bool big_endian)
-{
-	uint64_t value = 0;
-
-	for (uint32_t i = 0; i < width; i++)
-		value = value << 8 | field[big_endian ? i : width - 1 - i];
-	return value;
-}
-
-void horus_field_set(uint8_t *field, uint32_t width, bool big_endian, uint64_t value)
-{
-	for (uint32_t i = 0; i < width; i++, value >>= 8)
-		field[big_endian ? width - 1 - i : i] = value;
-}
-
 uint32_t horus_boundary_count(uint32_t width)
 {
 	if (width <= 2)

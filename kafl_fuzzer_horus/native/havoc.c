@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "bits.h"
 #include "fields.h"
 #include "filling.h"
 #include "random.h"
@@ -58,8 +59,7 @@ static void fill(struct mutant *m, uint8_t *block, uint32_t size)
 		return;
 	}
 	for (uint32_t done = 0; done < size; done += 8)
-		horus_field_set(block + done, MIN(8, size - done), false,
-				random_word(&m->havoc->random));
+		store(block + done, random_word(&m->havoc->random), MIN(8, size - done), false);
 }
 
 static uint32_t field_width(struct mutant *m)
@@ -90,9 +90,9 @@ static void add_to_field(struct mutant *m)
 	uint8_t *field = somewhere(m, width);
 	bool big_endian = below(m, 2);
 	uint64_t step = 1 + below(m, ARITHMETIC_MAX);
-	uint64_t value = horus_field_get(field, width, big_endian);
+	uint64_t value = load(field, width, big_endian);
 
-	horus_field_set(field, width, big_endian, below(m, 2) ? value + step : value - step);
+	store(field, below(m, 2) ? value + step : value - step, width, big_endian);
 }
 
 static void set_boundary(struct mutant *m)
@@ -101,7 +101,7 @@ static void set_boundary(struct mutant *m)
 	uint8_t *field = somewhere(m, width);
 	uint64_t value = horus_boundary(below(m, horus_boundary_count(width)));
 
-	horus_field_set(field, width, below(m, 2), value);
+	store(field, value, width, below(m, 2));
 }
 
 static void delete_block(struct mutant *m)

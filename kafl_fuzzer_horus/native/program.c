@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "program.h"
 
+#include "bits.h"
 #include "fields.h"
 #include "filling.h"
 #include "random.h"
@@ -62,7 +63,7 @@ static uint32_t encode(struct horus_types types, const struct program *program, 
 				return size;
 			if (type->kind == HORUS_FIELD_RESULT)
 				number = number < place ? place - number : 0;
-			horus_field_set(out + at, width, false, number);
+			store(out + at, number, width, false);
 			if (length)
 				memcpy(out + at + width, step->fields[i].data, length);
 			at += width + length;

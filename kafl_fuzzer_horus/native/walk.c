@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "bits.h"
 #include "fields.h"
 #include "filling.h"
 
@@ -37,7 +38,7 @@ static bool plan(const struct horus_walk *walk, struct shape *shape, uint64_t *v
 	*shape = shapes[flips ? 0 : walk->step % SHAPES];
 	if (shape->width > walk->size - walk->offset)
 		return false;
-	old = horus_field_get(walk->data + walk->offset, shape->width, shape->big_endian);
+	old = load(walk->data + walk->offset, shape->width, shape->big_endian);
 	if (flips)
 		*value = old ^ (walk->phase == HORUS_FLIP_BYTES ? 0xff : 1 << walk->step);
 	else if (walk->phase == HORUS_ADD)
@@ -68,8 +69,8 @@ void horus_walk_fill(struct horus_walk *walk, HorusBatch *batch, uint32_t batch_
 		}
 		if (plan(walk, &shape, &value)) {
 			memcpy(batch->data + used, walk->data, walk->size);
-			horus_field_set(batch->data + used + walk->offset, shape.width,
-					shape.big_endian, value);
+			store(batch->data + used + walk->offset, value, shape.width,
+			      shape.big_endian);
 			used = horus_batch_add(batch, used, walk->size);
 		}
 		walk->step++;

@@ -8,7 +8,8 @@ from vm.sanitized import SANITIZE, STRICT
 
 ROOT = Path(__file__).parents[2]
 FOLDERS = [ROOT / "agent", ROOT / "nyx-patches/core", ROOT / "kafl_fuzzer_horus/native"]
-COMPILE = ["cc", "-O1", "-g", "-D_GNU_SOURCE", *STRICT, *SANITIZE, *(f"-I{f}" for f in FOLDERS)]
+COMPILE = ["cc", "-O1", "-g", "-D_GNU_SOURCE", *STRICT, *SANITIZE, f"-I{ROOT}/redqueen"]
+COMPILE += [f"-I{folder}" for folder in FOLDERS]
 
 
 @pytest.fixture(scope="module")
