@@ -130,6 +130,7 @@ static void destroy(PyObject *self)
 	Py_DECREF(shape->fields);
 	Py_DECREF(shape->dtype_spec);
 	Py_XDECREF(shape->dtype);
+	Py_XDECREF(shape->written_dtype);
 	Py_TYPE(self)->tp_free(self);
 }
 

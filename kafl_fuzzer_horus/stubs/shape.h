@@ -28,6 +28,7 @@ struct shape {
 	PyObject *fields; /* of a record: (offset, shape) by name */
 	PyObject *dtype_spec; /* what numpy.dtype() takes, so that NumPy loads only if it is used */
 	PyObject *dtype; /* NULL until it is */
+	PyObject *written_dtype; /* the last equal one from a user, which is quick to know again */
 };
 
 extern PyTypeObject shape_type;

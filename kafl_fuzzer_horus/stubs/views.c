@@ -205,19 +205,43 @@ static PyObject *raw_bytes(PyObject *self, void *Py_UNUSED(closure))
 static PyObject *as_numpy(PyObject *self, PyObject *arguments, PyObject *keywords)
 {
 	static char *names[] = {"dtype", "copy", NULL};
-	PyObject *dtype = shape_dtype(((struct view *)self)->shape), *wanted, *numpy, *array;
+	PyObject *dtype = shape_dtype(((struct view *)self)->shape), *wanted, *raw, *numpy, *array;
 	int copy = false;
 
 	if (!dtype ||
 	    !PyArg_ParseTupleAndKeywords(arguments, keywords, "|Op", names, &wanted, &copy) ||
-	    !(numpy = PyImport_ImportModule("numpy")))
+	    !(raw = raw_bytes(self, NULL)))
 		return NULL;
-	array = PyObject_CallMethod(numpy, "frombuffer", "NO", raw_bytes(self, NULL), dtype);
-	Py_DECREF(numpy);
+	numpy = PyImport_ImportModule("numpy");
+	array = numpy ? PyObject_CallMethod(numpy, "frombuffer", "OO", raw, dtype) : NULL;
+	Py_XDECREF(numpy);
+	Py_DECREF(raw);
 	if (array && copy)
 		Py_SETREF(array, PyObject_CallMethod(array, "copy", NULL));
 	return array;
 }
+
+static PyObject *as_number(Py_ssize_t result)
+{
+	return result < 0 ? NULL : PyLong_FromSsize_t(result);
+}
+
+static PyObject *index_of(PyObject *self, PyObject *value)
+{
+	return as_number(PySequence_Index(self, value));
+}
+
+static PyObject *count_of(PyObject *self, PyObject *value)
+{
+	return as_number(PySequence_Count(self, value));
+}
+
+static PyMethodDef elements_methods[] = {
+	{"__array__", (PyCFunction)(void (*)(void))as_numpy, METH_VARARGS | METH_KEYWORDS, NULL},
+	{"index", index_of, METH_O, NULL},
+	{"count", count_of, METH_O, NULL},
+	{0},
+};
 
 PyTypeObject elements_type = {
 	.ob_base = {PyObject_HEAD_INIT(NULL)},
@@ -229,7 +253,5 @@ PyTypeObject elements_type = {
 	.tp_as_sequence = &(PySequenceMethods){.sq_length = element_count, .sq_item = view_element},
 	.tp_as_mapping = &(PyMappingMethods){.mp_subscript = subscript},
 	.tp_getset = (PyGetSetDef[]){{.name = "raw", .get = raw_bytes}, {0}},
-	.tp_methods = (PyMethodDef[]){{"__array__", (PyCFunction)(void (*)(void))as_numpy,
-				       METH_VARARGS | METH_KEYWORDS, NULL},
-				      {0}},
+	.tp_methods = elements_methods,
 };

@@ -97,11 +97,15 @@ static bool make_room(struct writer *writer, const struct shape *shape, uint64_t
 /* 1 if a NumPy array's elements have this shape, 0 if they need converting, -1 on failure. */
 static int has_dtype(struct shape *element, PyObject *dtype)
 {
-	PyObject *wanted = shape_dtype(element), *names;
-	int same = wanted ? PyObject_RichCompareBool(dtype, wanted, Py_EQ) : -1;
+	PyObject *wanted, *names;
+	int same;
 
-	if (same > 0) /* The same object compares at once next time. */
-		Py_SETREF(element->dtype, Py_NewRef(dtype));
+	if (dtype == element->written_dtype)
+		return 1;
+	wanted = shape_dtype(element);
+	same = wanted ? PyObject_RichCompareBool(dtype, wanted, Py_EQ) : -1;
+	if (same > 0)
+		Py_XSETREF(element->written_dtype, Py_NewRef(dtype));
 	if (same)
 		return same;
 	names = PyObject_GetAttrString(dtype, "names");
@@ -157,6 +161,17 @@ static bool put_packed(struct writer *writer, struct shape *shape, Py_buffer *bu
 	return sound;
 }
 
+/* An array's own list holds plain numbers, which are quicker to make than NumPy's. */
+static PyObject *as_tuple(PyObject *value)
+{
+	bool is_array = PyObject_CheckBuffer(value) && PyObject_HasAttrString(value, "tolist");
+	PyObject *items = is_array ? PyObject_CallMethod(value, "tolist", NULL) : Py_NewRef(value);
+
+	if (items)
+		Py_SETREF(items, PySequence_Tuple(items));
+	return items;
+}
+
 static bool put_elements(struct writer *writer, struct shape *shape, PyObject *value,
 			 uint64_t offset, const struct place *place)
 {
@@ -170,7 +185,7 @@ static bool put_elements(struct writer *writer, struct shape *shape, PyObject *v
 		return packed > 0 && put_packed(writer, shape, &buffer, offset);
 	if (PyUnicode_Check(value))
 		return PyErr_Format(PyExc_TypeError, "it takes no str: encode it first");
-	items = PySequence_Tuple(value);
+	items = as_tuple(value);
 	sound = items && make_room(writer, shape, PyTuple_GET_SIZE(items), false, &offset);
 	writer->depth += shape->kind == SHAPE_REFERENCE;
 	for (Py_ssize_t i = 0; sound && i < PyTuple_GET_SIZE(items); i++)

@@ -19,6 +19,7 @@ from kafl_fuzzer_horus.vm.process import QemuProcess
 from kafl_fuzzer_horus.vm.transport import HorusTransport, TextTransport, Transport
 
 _FROZEN_AFTER_EXTRA_SECONDS = 3
+_TRIES = 2  # The VM repeats a run that an old TLB entry may have misled.
 _LOAD_SECONDS = 10
 _LOAD_RETRIES = 4
 _CONTEXT_LINES = 15
@@ -139,12 +140,14 @@ class Vm:
             self._process = None
 
     def write_input(self, data: bytes) -> None:
+        if type(data) is not bytes:  # An array may have more bytes than items.
+            data = bytes(memoryview(data))
         if len(data) > self._max_input:
             raise HorusError(
                 f"an input of {len(data)} bytes is over the limit of {self._max_input}: "
                 "raise --payload-size"
             )
-        lib.horus_write_input(self._runner, bytes(data), len(data))
+        lib.horus_write_input(self._runner, data, len(data))
 
     def run(self, data: bytes, *, traced: bool = False) -> Result:
         """After a traced run, `transport.comparisons()` gives its operands."""
@@ -257,6 +260,6 @@ class Vm:
             now = time.monotonic()
             if self.batch.done != progress:
                 progress, since = self.batch.done, now
-            elif now - since > self.config.wall_timeout + _FROZEN_AFTER_EXTRA_SECONDS:
+            elif now - since > _TRIES * self.config.wall_timeout + _FROZEN_AFTER_EXTRA_SECONDS:
                 raise VmLost("QEMU froze")
             event = lib.horus_resume(self._runner)

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from array import array
 from pathlib import Path
 
 import pytest
@@ -106,6 +107,12 @@ def test_coverage_comparisons_and_findings(summer):
     assert all(guest.bitmap[edge] for edge in guest.edges()) and guest.edges()
     (magic,) = (each.right for each in guest.comparisons() if each.left == 0x44434241)
     assert guest.run(magic.to_bytes(4, "little"))[:2] == ("crash", "planted crash")
+
+
+def test_an_array_is_given_whole(summer):
+    guest, *_ = summer
+    guest.run(array("I", [0x44434241]), traced=True)
+    assert any(each.left == 0x44434241 for each in guest.comparisons())
 
 
 def test_stubs_outlast_a_lost_vm(summer):

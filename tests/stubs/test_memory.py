@@ -200,6 +200,15 @@ def test_each_way_to_give_numbers(numbers):
     assert list(stub.read().numbers) == [1, -2, 3]
 
 
+def test_an_array_is_only_read():
+    stub, _ = stub_in("shapes")
+    points = np.ones(2, [("x", "i2"), ("y", "i2")])
+    stub.write({"points": points, "numbers": np.array([True, False])})
+    points.dtype.names = "p", "q"
+    assert np.asarray(stub.read().points).dtype.names == ("x", "y")
+    assert list(stub.read().numbers) == [1, 0]
+
+
 def test_records_are_a_sequence_and_a_numpy_array():
     stub, _ = stub_in("shapes")
     stub.write({"points": np.array([(1, 2), (3, 4), (5, 6)], [("x", "i2"), ("y", "i2")])})
@@ -208,6 +217,9 @@ def test_records_are_a_sequence_and_a_numpy_array():
     assert (points[-1].y, [each.y for each in points[::2]], points[3:]) == (6, [2, 6], [])
     assert (repr(points[1]), dir(points[1])) == ("<struct point at stub 7.points[1]>", ["x", "y"])
     assert np.array(points).flags.writeable and not np.asarray(points).flags.writeable
+    assert points.count(None) == 0
+    with pytest.raises(ValueError, match="not in"):
+        points.index(None)
     assert np.asarray(stub.read().grid).shape == (2, 2)
     for index in (3, -4, 2**70):
         with pytest.raises(IndexError):
@@ -260,6 +272,8 @@ def test_an_old_view_fails_or_keeps_its_data():
         _ = old.small
     with pytest.raises(StaleView):
         _ = elements[0].x
+    with pytest.raises(StaleView):
+        np.asarray(elements)
     with pytest.raises(ValueError, match="released"):
         numbers[0]
     assert (derived[0]["x"][0], derived[1][0], derived[2][0]) == (1, 1, 2)
