@@ -17,7 +17,9 @@ class Tally:
         # By worker number: the counts of processes that are gone.
         self._retired: dict[int, Counters] = defaultdict(Counters)
         self._rates: dict[int, int] = {}
-        self._rated: tuple[float, dict[int, int]] = time.monotonic(), {}
+        # By worker: its executions, and when it said so. A node's reports come in bursts.
+        self._heard: dict[int, tuple[int, float]] = {}
+        self._rated = time.monotonic(), dict(self._heard)
         self._first_run: float | None = None
         self._stopped: float | None = None
 
@@ -45,6 +47,8 @@ class Tally:
             case Heartbeat():
                 self.execs += report.counters.execs - earlier.execs
                 self._last[worker] = report
+                execs = self._retired[worker].execs + report.counters.execs
+                self._heard[worker] = execs, time.monotonic()
             case Lost():
                 self._retired[worker] += earlier + Counters(restarts=1)
                 self._last[worker] = Heartbeat.idle("lost")
@@ -59,11 +63,11 @@ class Tally:
         }
         now, (then, earlier) = time.monotonic(), self._rated
         if now - then >= _RATE_SECONDS:
-            self._rates = {
-                number: round((total - earlier.get(number, 0)) / (now - then))
-                for number, total in execs.items()
-            }
-            self._rated = now, execs
+            self._rates = {}
+            for number, (total, heard) in self._heard.items():
+                before, since = earlier.get(number, (0, then))
+                self._rates[number] = round((total - before) / max(heard - since, 1e-3))
+            self._rated = now, dict(self._heard)
         waiting = Heartbeat.idle("waiting")
         beats = (self._last.get(number, waiting) for number in range(max(execs, default=-1) + 1))
         return [

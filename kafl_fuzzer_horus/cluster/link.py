@@ -13,13 +13,14 @@ from ray.exceptions import RayError, RayTaskError
 
 from kafl_fuzzer_horus.campaign.corpus import Corpus
 from kafl_fuzzer_horus.campaign.log import Log
-from kafl_fuzzer_horus.campaign.records import Failed, Lost, Report, Shared, Started
+from kafl_fuzzer_horus.campaign.records import Failed, Heartbeat, Lost, Report, Shared, Started
 from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.cluster.node import release
 from kafl_fuzzer_horus.cluster.parcels import Parcel
 from kafl_fuzzer_horus.text import one_line
 
 _EXCHANGE_SECONDS = 0.2
+_QUIET_SECONDS = 0.6  # while neither side has more than counters to tell
 _RETRY_SECONDS = 1
 _FROZEN_SECONDS = 30
 _LOSSES_MAX = 10  # in a row, with no exchange between them
@@ -49,6 +50,7 @@ class Link:
         # The one call that is under way, and what to do with its answer.
         self._call: tuple[Future[Any], Callable[[Any], None]] | None = None
         self._due, self._deadline = 0.0, math.inf
+        self._quiet_until = 0.0
         self._losses = 0
 
     def reports(self) -> Iterator[tuple[int, Report]]:
@@ -72,7 +74,7 @@ class Link:
         if self.offset is None:
             wanted = list(self._campaign.archives)
             self._ask(self.actor.lacking.remote(wanted, self._campaign.release), self._join)
-        else:
+        elif self.offset < self._campaign.shared.size or time.monotonic() >= self._quiet_until:
             self._exchange(last=False)
 
     def ask_to_stop(self, deadline: float) -> None:
@@ -136,4 +138,6 @@ class Link:
             self.lose()
         else:
             self._inbox += reports
+            if reports and all(isinstance(report, Heartbeat) for _, report in reports):
+                self._quiet_until = self._due - _EXCHANGE_SECONDS + _QUIET_SECONDS
             self._losses = 0

@@ -109,7 +109,7 @@ class Vm:
             self._memory.expire_views()
         load = self._snapshot.is_taken
         runner = self._runner
-        self._aux.state, runner.batch.turn = lib.NYX_STATE_BOOTING, lib.HORUS_VM
+        self._aux.state, runner.batch.turn.side = lib.NYX_STATE_BOOTING, lib.HORUS_VM
         self._configured = None
         self._process = QemuProcess(self.config, self.files, self._worker_id, load, self._workdir)
         lib.horus_attach(runner, self._process.socket.fileno())

@@ -20,6 +20,11 @@ enum horus_side {
     HORUS_WORKER,
 };
 
+typedef struct HorusTurn {
+    uint32_t side;
+    int32_t cpus[2]; /* by side: where it last ran */
+} HorusTurn;
+
 typedef struct HorusBatchInput {
     uint32_t offset; /* in `data` */
     uint32_t length;
@@ -46,13 +51,13 @@ typedef struct HorusBatch {
     /* Set by the worker, for a VM that takes batches to add to `times`. */
     uint32_t is_timed;
     /* Such a VM uses this in place of the control socket: see turn.h. */
-    uint32_t turn;
+    HorusTurn turn;
     HorusBatchTimes times;
     HorusBatchInput inputs[HORUS_BATCH_INPUTS_MAX];
     uint8_t data[];
 } HorusBatch;
 
-_Static_assert(sizeof(HorusBatch) == 64 + 16 * HORUS_BATCH_INPUTS_MAX,
+_Static_assert(sizeof(HorusBatch) == 72 + 16 * HORUS_BATCH_INPUTS_MAX,
                "shared with the worker");
 
 /* Whether the run ended with neither a crash nor a timeout. */

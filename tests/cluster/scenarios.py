@@ -1,17 +1,21 @@
 """Campaigns on a cluster of Ray nodes that are all on this machine. See offline.py."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import tempfile
-from contextlib import contextmanager
+import time
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
 import psutil
 from campaign.watching import KAFL, is_alive, running, saved, status, until
 
+from kafl_fuzzer_horus.campaign.status import read_figures
+from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.cluster.connection import private_ray
 
 
@@ -108,15 +112,37 @@ def a_port_that_is_not_rays(work):
         print(done.stderr)
 
 
-def rates(work, example="x509", seconds="40", rounds="3"):
-    """Prints the executions/s of two local workers, and of one on each of two nodes, in turns."""
-    command = [KAFL, "fuzz", "--horus", "--example", example, "-w", work, "--purge", "-p2", "-q"]
+def measure(work, seconds, *arguments):
+    """Once both workers are busy: executions/s, and the cores that all other processes take."""
+
+    def sample():
+        processes = psutil.Process().children(recursive=True)
+        vms = [each for each in processes if "qemu" in each.name()]
+        others = set(processes) - {*vms, *(vm.parent() for vm in vms)}
+        figures = read_figures(WorkDir(work))
+        return figures, time.monotonic(), {each: sum(each.cpu_times()[:2]) for each in others}
+
+    with running(work, *arguments):
+        until(lambda: busy_workers(work) == 2)
+        time.sleep(2)
+        first, start, before = sample()
+        time.sleep(seconds)
+        last, end, after = sample()
+    rate = (last.counters.execs - first.counters.execs) / (last.seconds - first.seconds)
+    return rate, sum(after[each] - before.get(each, 0) for each in after) / (end - start)
+
+
+def rates(campaign, seconds="15", rounds="7"):
+    """Resumes copies of a campaign, with two local workers and with one on each of two nodes."""
     for seed in range(int(rounds)):
-        options = [f"--seed={seed}", f"--abort-time={seconds}s"]
-        subprocess.run([*command, *options], check=True, stdout=subprocess.DEVNULL)
-        local = status(work)["execs_per_sec"]
-        with cluster() as (nodes, add):
-            add(), add()
-            options.append(f"--ray={nodes.address}")
-            subprocess.run([*command, *options], check=True, stdout=subprocess.DEVNULL)
-        print(local, status(work)["execs_per_sec"], flush=True)
+        results = {}
+        for way in ("local", "ray")[:: -1 if seed % 2 else 1]:
+            with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+                work = shutil.copytree(campaign, Path(folder, "work"))
+                options = ["--resume", "-p2", f"--seed={seed}"]
+                if way == "ray":
+                    nodes, add = stack.enter_context(cluster())
+                    add(), add()
+                    options.append(f"--ray={nodes.address}")
+                results[way] = measure(work, float(seconds), *options)
+        print(*(f"{way} {r:.0f}/s, others {c:.3f};" for way, (r, c) in sorted(results.items())))
