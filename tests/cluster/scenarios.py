@@ -20,8 +20,8 @@ from kafl_fuzzer_horus.cluster.connection import private_ray
 
 
 @contextmanager
-def cluster():
-    """A head with no CPU to give. `add()` adds a node with one, and with a cache of its own."""
+def cluster(head_cpus=0):
+    """`add()` adds a node with one CPU, and with a cache of its own."""
     with (
         tempfile.TemporaryDirectory(prefix="ray") as folder,
         patch.dict(os.environ, RAY_TMPDIR=folder),
@@ -30,7 +30,7 @@ def cluster():
         from ray.cluster_utils import Cluster
 
         small = {"object_store_memory": 200 << 20}
-        head = {"num_cpus": 0, "include_dashboard": False, **small}
+        head = {"num_cpus": head_cpus, "include_dashboard": False, **small}
         nodes = Cluster(initialize_head=True, head_node_args=head)
 
         def add():
@@ -141,8 +141,8 @@ def rates(campaign, seconds="15", rounds="7"):
                 work = shutil.copytree(campaign, Path(folder, "work"))
                 options = ["--resume", "-p2", f"--seed={seed}"]
                 if way == "ray":
-                    nodes, add = stack.enter_context(cluster())
-                    add(), add()
+                    nodes, add = stack.enter_context(cluster(head_cpus=1))
+                    add()
                     options.append(f"--ray={nodes.address}")
                 results[way] = measure(work, float(seconds), *options)
         print(*(f"{way} {r:.0f}/s, others {c:.3f};" for way, (r, c) in sorted(results.items())))
