@@ -24,9 +24,11 @@ def goes_on(workdir):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_stops_cleanly(work, gates, ending):
-    with running(work, *gates, "-p", 2, start_new_session=True) as campaign:
+    # Under nohup it would inherit an ignored SIGHUP, and rightly carry on.
+    heeding = {"preexec_fn": lambda: signal.signal(ending, signal.SIG_DFL)}
+    with running(work, *gates, "-p", 2, start_new_session=True, **heeding) as campaign:
         os.killpg(campaign.pid, ending)
-        output = campaign.communicate()[0]
+        output = campaign.communicate(timeout=60)[0]
         assert campaign.returncode == 0 and "Ended: " in output and "Traceback" not in output
     assert not status(work)["running"]
 
