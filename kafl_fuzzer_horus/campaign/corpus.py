@@ -12,6 +12,7 @@ from kafl_fuzzer_horus.campaign.records import (
     Discovery,
     Import,
     Imported,
+    Lost,
     Roster,
     Shared,
     Tokens,
@@ -59,6 +60,8 @@ class Corpus:
         self.titles: set[tuple[str, str]] = set()
         self.counts = dict.fromkeys(KINDS, 0)
         self.last_id = self.max_level = 0
+        # Grows with a resume and with each lost worker, so that new ones make new mutants.
+        self.epoch = 0
         self._ranks = ffi.new(_NATIVE["_ranks"], bitmap_size)
         # Each entry adds a bucket bit, which bounds their number.
         self._won = ffi.new(_NATIVE["_won"], bitmap_size * _BUCKETS)
@@ -109,6 +112,8 @@ class Corpus:
                 self.imports.pop(number, None)
             case Roster(workers):
                 self.roster = workers
+            case Lost():
+                self.epoch += 1
 
     def is_favoured(self, entry: Entry) -> bool:
         """Whether it is the smallest and fastest way to some edge."""

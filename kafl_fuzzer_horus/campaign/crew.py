@@ -41,7 +41,8 @@ def _allow_open_files(workers: int) -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if needed > hard:
         raise HorusError(
-            f"-p {workers} needs {needed} open files, and the limit is {hard}: raise `ulimit -Hn`"
+            f"{workers} workers need {needed} open files, over the limit of {hard}: "
+            "raise `ulimit -Hn`"
         )
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, needed), hard))
 
@@ -49,22 +50,28 @@ def _allow_open_files(workers: int) -> None:
 class LocalCrew:
     """One worker boots. The others start from its snapshot."""
 
-    def __init__(self, settings: Settings, corpus: Corpus, shared: Log[Shared]) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        corpus: Corpus,
+        shared: Log[Shared],
+        numbers: Iterable[int] | None = None,
+    ) -> None:
         self._settings = settings
         self._corpus = corpus
         self._shared = shared
-        self._numbers = list(range(settings.workers))
-        _allow_open_files(settings.workers)
         self._snapshot = Snapshot()
         self._cpus = Cpus(settings.cpu_offset)
         self._workers: dict[int, WorkerProcess] = {}
         self._retired_execs: Counter[int] = Counter()
         self._early_deaths = 0
         self._is_stopping = False
+        self.assign(range(settings.workers) if numbers is None else numbers)
 
     def assign(self, numbers: Iterable[int]) -> None:
         """Run only these of the campaign's workers."""
         self._numbers = list(numbers)
+        _allow_open_files(len(self._numbers))
         for number in self._workers.keys() - self._numbers:
             self._workers[number].kill()
 

@@ -37,7 +37,8 @@ from kafl_fuzzer_horus.campaign.worker_process import STOP_SIGNALS
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.vm.coverage import fit
 
-_POLL_SECONDS = 0.01
+# Between these, the manager sleeps for a tenth of the time since it last had news.
+_POLL_SECONDS, _QUIET_POLL_SECONDS = 0.01, 0.05
 _STATS_SECONDS = 0.5
 _INBOX_SECONDS = 1
 _HISTORY_SECONDS = 5
@@ -77,6 +78,7 @@ class Manager:
         self._crew = make_crew(settings, self._corpus, self._shared)
         self._tally = Tally()
         self._imports = 0
+        self._last_news = inf
         self._inbox = Inbox(workdir.path / "imports", settings.vm.max_input)
         self.stopped_by: str | None = None  # the title of a finding
         self._must_stop = False
@@ -104,7 +106,8 @@ class Manager:
             cleanup.push(self._wind_up)
             while not (self._must_stop or self._failure or self._has_reached_limit):
                 self._step()
-                time.sleep(_POLL_SECONDS)
+                quiet_seconds = time.monotonic() - self._last_news
+                time.sleep(min(max(quiet_seconds / 10, _POLL_SECONDS), _QUIET_POLL_SECONDS))
 
     def stop(self) -> None:
         self._must_stop = True
@@ -126,6 +129,7 @@ class Manager:
             else:
                 raise HorusError(f"{self._workdir.path} was made with a larger --bitmap-size")
         self._corpus.last_id = self._journal.last_id
+        self._corpus.epoch = self._earlier.counters.execs
         for seed in self._settings.seeds:
             self._import(seed)
 
@@ -161,11 +165,18 @@ class Manager:
                 self._check_for_coverage(at_end=True)
 
     def _handle(self, worker: int, report: Report) -> None:
+        if not isinstance(report, Heartbeat):
+            self._last_news = time.monotonic()
         match report:
-            case Started() | Heartbeat() | Lost():
-                if isinstance(report, Started) and not self._tally.has_started:
+            case Heartbeat():
+                self._tally.note(worker, report)
+            case Started():
+                if not self._tally.has_started:
                     self._spectator.started()
                 self._tally.note(worker, report)
+            case Lost():
+                self._tally.note(worker, report)
+                self._share(report)
             case Discovery() if self._corpus.is_news(report):
                 self._accept(report)
             case Advanced():

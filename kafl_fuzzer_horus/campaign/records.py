@@ -124,7 +124,7 @@ class Heartbeat(NamedTuple):
         return cls(Counters(), stage, 0, log_offset)
 
 
-Shared = Accepted | Advanced | Tokens | Import | Imported | Roster
+Shared = Accepted | Advanced | Tokens | Import | Imported | Roster | Lost
 Report = (
     Discovery
     | Advanced

@@ -44,8 +44,7 @@ class WorkerProcess:
         self.last_heard = time.monotonic()
         self.has_started = False
         uplink = Uplink(number, corpus, shared, self.reports, execs, settings.ignored_titles)
-        # A resumed campaign or a new worker must not repeat the mutants of an earlier one.
-        random = Random(f"{settings.random_seed} {number} {corpus.last_id} {shared.offset}")
+        random = Random(f"{settings.random_seed} {number} {corpus.last_id} {corpus.epoch}")
         manager = os.getpid()
 
         def main() -> None:

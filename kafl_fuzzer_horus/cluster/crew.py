@@ -66,7 +66,8 @@ class ClusterCrew:
         self._summary = ""
         self._told: set[str] = set()
         self._placement: Future[Placement] | None = None
-        self._began = self._due = self._asked = time.monotonic()
+        self._began = time.monotonic()
+        self._due = self._began  # for the next question, or the answer to this one
 
     def reports(self) -> Iterator[tuple[int, Report]]:
         if self._roster:
@@ -87,12 +88,12 @@ class ClusterCrew:
         is_early = now < self._began + _PLACEMENT_SECONDS
         if not self._placement:
             if now >= self._due:
-                self._placement, self._asked = _in_background(self.placement), now
+                self._placement, self._due = _in_background(self.placement), now + _HEAD_SECONDS
         elif self._placement.done():
             answer, self._placement = self._placement.result(), None
             self._due = now + (_FIRST_PLACEMENT_SECONDS if is_early else _PLACEMENT_SECONDS)
             self._follow(answer, is_early)
-        elif now > self._asked + _HEAD_SECONDS:
+        elif now > self._due:
             raise HorusError(
                 f"Ray's head has not answered for {_HEAD_SECONDS} s; "
                 "all that was reported is saved, and --resume carries on"
@@ -121,8 +122,8 @@ class ClusterCrew:
 
     def start_actor(self, node: str) -> Any:
         there = NodeAffinitySchedulingStrategy(node, soft=False)
-        options = {"num_cpus": 0, "max_restarts": -1, "scheduling_strategy": there}
-        return ray.remote(Node).options(**options).remote()
+        options = {"num_cpus": 0, "max_restarts": -1, "enable_task_events": False}
+        return ray.remote(Node).options(scheduling_strategy=there, **options).remote()
 
     def _follow(self, placement: Placement, is_early: bool) -> None:
         for node in self._links.keys() - placement.keys():

@@ -20,7 +20,7 @@ from kafl_fuzzer_horus.cluster.parcels import Parcel
 from kafl_fuzzer_horus.text import one_line
 
 _EXCHANGE_SECONDS = 0.2
-_QUIET_SECONDS = 0.6  # while neither side has more than counters to tell
+_QUIET_SECONDS = 0.4  # on top, while neither side has more than counters to tell
 _RETRY_SECONDS = 1
 _FROZEN_SECONDS = 30
 _LOSSES_MAX = 10  # in a row, with no exchange between them
@@ -50,7 +50,7 @@ class Link:
         # The one call that is under way, and what to do with its answer.
         self._call: tuple[Future[Any], Callable[[Any], None]] | None = None
         self._due, self._deadline = 0.0, math.inf
-        self._quiet_until = 0.0
+        self._is_quiet = False
         self._losses = 0
 
     def reports(self) -> Iterator[tuple[int, Report]]:
@@ -69,12 +69,13 @@ class Link:
         if self._call and time.monotonic() > self._deadline:
             self._deadline = math.inf
             ray.kill(self.actor, no_restart=False)
-        if self._call or self.failure or time.monotonic() < self._due:
+        overdue = time.monotonic() - self._due
+        if self._call or self.failure or overdue < 0:
             return
         if self.offset is None:
             wanted = list(self._campaign.archives)
             self._ask(self.actor.lacking.remote(wanted, self._campaign.release), self._join)
-        elif self.offset < self._campaign.shared.size or time.monotonic() >= self._quiet_until:
+        elif self.offset < self._campaign.shared.size or overdue >= _QUIET_SECONDS * self._is_quiet:
             self._exchange(last=False)
 
     def ask_to_stop(self, deadline: float) -> None:
@@ -138,6 +139,5 @@ class Link:
             self.lose()
         else:
             self._inbox += reports
-            if reports and all(isinstance(report, Heartbeat) for _, report in reports):
-                self._quiet_until = self._due - _EXCHANGE_SECONDS + _QUIET_SECONDS
+            self._is_quiet = {type(report) for _, report in reports} == {Heartbeat}
             self._losses = 0

@@ -11,7 +11,7 @@ import ray
 from kafl_fuzzer_horus.campaign.corpus import Corpus
 from kafl_fuzzer_horus.campaign.crew import LocalCrew
 from kafl_fuzzer_horus.campaign.log import Log
-from kafl_fuzzer_horus.campaign.records import Failed, Heartbeat, Report, Shared
+from kafl_fuzzer_horus.campaign.records import Failed, Heartbeat, Lost, Report, Shared
 from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.cluster import parcels
 from kafl_fuzzer_horus.cluster.parcels import Parcel
@@ -42,7 +42,7 @@ class Node:
         vm = parcels.unpacked(settings.vm, fetched)
         self._corpus: Corpus = pickle.loads(corpus)
         self._shared: Log[Shared] = Log("corpus")
-        self._crew = LocalCrew(replace(settings, vm=vm), self._corpus, self._shared)
+        self._crew = LocalCrew(replace(settings, vm=vm), self._corpus, self._shared, numbers=())
 
     def exchange(
         self, news: bytes, workers: Sequence[int], last: bool
@@ -62,7 +62,8 @@ class Node:
                 if reports and _supersedes(report, reports[-1]):
                     reports.pop()
                 reports.append(report)
-            if not last:
+            # A lost worker's successor needs the epoch that the manager will send.
+            if not (last or any(isinstance(report, Lost) for _, report in reports)):
                 self._crew.tend()
         except (HorusError, OSError) as error:
             reports.append((0, Failed(str(error), [])))

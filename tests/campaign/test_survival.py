@@ -63,6 +63,17 @@ def test_a_frozen_vm_shows_a_rate_of_zero_and_is_replaced(work, gates):
         goes_on(work)
 
 
+def test_a_resume_with_the_same_seed_makes_new_mutants(fuzz, work, seeds):
+    log, options = work / "hprintf_00.log", ["--payload-size", 4096, "--no-redqueen", "-D"]
+    fuzz("echo", *seeds(bytes(64)), *options, "--abort-exec", 20_000)
+    files, runs = saved(work), []
+    for _ in range(2):
+        log.unlink()
+        fuzz("echo", "--resume", "--abort-exec", 1000)
+        runs.append(set(log.read_text().split()))
+    assert saved(work) == files and len(runs[0] & runs[1]) < len(runs[0]) / 2
+
+
 @pytest.mark.parametrize(
     "damage",
     [bytes, lambda old: b"", lambda old: old[: len(old) // 2], lambda old: old[:99] + b"\xc1" * 9],

@@ -1,21 +1,17 @@
 """Campaigns on a cluster of Ray nodes that are all on this machine. See offline.py."""
 
 import os
-import shutil
 import signal
 import socket
 import subprocess
 import tempfile
-import time
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
 import psutil
 from campaign.watching import KAFL, is_alive, running, saved, status, until
 
-from kafl_fuzzer_horus.campaign.status import read_figures
-from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.cluster.connection import private_ray
 
 
@@ -110,39 +106,3 @@ def a_port_that_is_not_rays(work):
         done = subprocess.run(command, capture_output=True, text=True, timeout=60)
         assert done.returncode == 1
         print(done.stderr)
-
-
-def measure(work, seconds, *arguments):
-    """Once both workers are busy: executions/s, and the cores that all other processes take."""
-
-    def sample():
-        processes = psutil.Process().children(recursive=True)
-        vms = [each for each in processes if "qemu" in each.name()]
-        others = set(processes) - {*vms, *(vm.parent() for vm in vms)}
-        figures = read_figures(WorkDir(work))
-        return figures, time.monotonic(), {each: sum(each.cpu_times()[:2]) for each in others}
-
-    with running(work, *arguments):
-        until(lambda: busy_workers(work) == 2)
-        time.sleep(2)
-        first, start, before = sample()
-        time.sleep(seconds)
-        last, end, after = sample()
-    rate = (last.counters.execs - first.counters.execs) / (last.seconds - first.seconds)
-    return rate, sum(after[each] - before.get(each, 0) for each in after) / (end - start)
-
-
-def rates(campaign, seconds="15", rounds="7"):
-    """Resumes copies of a campaign, with two local workers and with one on each of two nodes."""
-    for seed in range(int(rounds)):
-        results = {}
-        for way in ("local", "ray")[:: -1 if seed % 2 else 1]:
-            with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-                work = shutil.copytree(campaign, Path(folder, "work"))
-                options = ["--resume", "-p2", f"--seed={seed}"]
-                if way == "ray":
-                    nodes, add = stack.enter_context(cluster(head_cpus=1))
-                    add()
-                    options.append(f"--ray={nodes.address}")
-                results[way] = measure(work, float(seconds), *options)
-        print(*(f"{way} {r:.0f}/s, others {c:.3f};" for way, (r, c) in sorted(results.items())))
