@@ -18,7 +18,7 @@ setup(
         Extension(
             "kafl_fuzzer_horus.stubs._views",
             sources=sorted(map(str, STUBS.glob("*.c"))),
-            depends=[*map(str, STUBS.glob("*.h")), "agent/horus_stub.h"],
+            depends=[*map(str, STUBS.glob("*.h")), "agent/horus_stub.h", "redqueen/bits.h"],
             include_dirs=cdef.INCLUDE_DIRS,
             extra_compile_args=cdef.COMPILE_FLAGS,
         )

@@ -45,14 +45,6 @@ enum horus_ref_fault {
 	HORUS_REF_UNALIGNED,
 };
 
-/* `place` is the offset of the reference itself. */
-static inline enum horus_ref_fault horus_check_ref(uint32_t stub_bytes, uint32_t place,
-						   uint32_t offset, uint32_t length,
-						   uint32_t element_bytes);
-
-/* Counts `bytes` more as used, whether or not they fit, and returns their offset. */
-static inline uint64_t horus_stub_take(struct horus_stub_header *header, uint64_t bytes);
-
 #ifndef HORUS_LAYOUT_ONLY
 
 struct horus_stub {
@@ -83,6 +75,7 @@ struct horus_stub {
 
 #define HORUS_LENGTH(ref) ((ref).horus_ref.length)
 
+/* `place` is the offset of the reference itself. */
 static inline enum horus_ref_fault horus_check_ref(uint32_t stub_bytes, uint32_t place,
 						   uint32_t offset, uint32_t length,
 						   uint32_t element_bytes)
@@ -96,6 +89,7 @@ static inline enum horus_ref_fault horus_check_ref(uint32_t stub_bytes, uint32_t
 	return offset % HORUS_STUB_ALIGN ? HORUS_REF_UNALIGNED : HORUS_REF_SOUND;
 }
 
+/* Counts `bytes` more as used, whether or not they fit, and returns their offset. */
 static inline uint64_t horus_stub_take(struct horus_stub_header *header, uint64_t bytes)
 {
 	uint64_t offset = header->used;

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from kafl_fuzzer_horus.input_files import read_start
+
 # A file that changed this recently may still be being written.
 _SETTLED_SECONDS = 0.5
 
@@ -21,8 +23,7 @@ class Inbox:
             # Its owner may take it away again at any moment.
             with suppress(OSError):
                 if file.is_file() and abs(time.time() - file.stat().st_mtime) > _SETTLED_SECONDS:
-                    with file.open("rb") as content:
-                        self._offered[offer(content.read(self._max_input))] = file
+                    self._offered[offer(read_start(file, self._max_input))] = file
 
     def remove(self, number: int) -> None:
         if file := self._offered.pop(number, None):

@@ -1,51 +1,58 @@
 """Reads a folder of seeds as people have them."""
 
 import os
-from contextlib import suppress
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.triage.replay import read_start
+from kafl_fuzzer_horus.input_files import read_start
 
 SEED_BYTES_MAX = 4 << 30
+
+Remarks = list[tuple[Path, str]]  # files that were cut or left out, with the reason
 
 
 class Seeds(NamedTuple):
     inputs: list[bytes]
-    remarks: list[tuple[Path, str]]  # files that were cut or left out, with the reason
+    remarks: Remarks
 
 
 def read_seeds(folder: Path, max_input: int) -> Seeds:
     if not folder.exists():
         raise HorusError(f"the seed folder {folder} does not exist")
-    remarks: list[tuple[Path, str]] = []
-    inputs: dict[bytes, None] = {}
-    files = _files(folder, remarks)
-    if sum(min(_size(path), max_input) for path in files) > SEED_BYTES_MAX:
-        raise HorusError(f"{folder} holds over 4 GiB of seeds: pass a smaller folder")
-    for path in files:
-        try:
-            if not path.is_file():
+    remarks: Remarks = []
+    sizes: dict[Path, int] = {}
+    for path in _files(folder, remarks):
+        with _left_out_on_error(path, remarks):
+            status = path.stat()
+            if stat.S_ISREG(status.st_mode):
+                sizes[path] = min(status.st_size, max_input)
+            else:
                 remarks.append((path, "left out: not a regular file"))
-                continue
+    if sum(sizes.values()) > SEED_BYTES_MAX:
+        raise HorusError(f"{folder} holds over 4 GiB of seeds: pass a smaller folder")
+    inputs: dict[bytes, None] = {}
+    for path in sizes:
+        with _left_out_on_error(path, remarks):
             data = read_start(path, max_input + 1)
-        except OSError as error:
-            remarks.append((path, f"left out: {error.strerror}"))
-            continue
-        if len(data) > max_input:
-            remarks.append((path, f"cut to {max_input} bytes; --payload-size raises that"))
-        inputs[data[:max_input]] = None
+            if len(data) > max_input:
+                remarks.append((path, f"cut to {max_input} bytes; --payload-size raises that"))
+            inputs[data[:max_input]] = None
     return Seeds(sorted(inputs, key=len), remarks)
 
 
-def _size(path: Path) -> int:
-    with suppress(OSError):
-        return path.stat().st_size
-    return 0
+@contextmanager
+def _left_out_on_error(path: Path, remarks: Remarks) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        remarks.append((path, f"left out: {error.strerror}"))
 
 
-def _files(folder: Path, remarks: list[tuple[Path, str]]) -> list[Path]:
+def _files(folder: Path, remarks: Remarks) -> list[Path]:
     if not folder.is_dir():
         return [folder]
     files: list[Path] = []

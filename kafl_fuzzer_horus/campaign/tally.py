@@ -57,10 +57,7 @@ class Tally:
         self._stopped = time.monotonic()
 
     def statuses(self) -> list[WorkerStatus]:
-        execs = {
-            number: self._retired[number].execs + beat.counters.execs
-            for number, beat in self._last.items()
-        }
+        execs = {number: total for number, (total, _) in self._heard.items()}
         now, (then, earlier) = time.monotonic(), self._rated
         if now - then >= _RATE_SECONDS:
             self._rates = {}
@@ -69,7 +66,7 @@ class Tally:
                 self._rates[number] = round((total - before) / max(heard - since, 1e-3))
             self._rated = now, dict(self._heard)
         waiting = Heartbeat.idle("waiting")
-        beats = (self._last.get(number, waiting) for number in range(max(execs, default=-1) + 1))
+        beats = (self._last.get(each, waiting) for each in range(max(self._last, default=-1) + 1))
         return [
             WorkerStatus(execs.get(number, 0), self._rates.get(number, 0), beat.stage, beat.entry)
             for number, beat in enumerate(beats)

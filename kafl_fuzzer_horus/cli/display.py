@@ -4,7 +4,7 @@ import shlex
 import shutil
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Self
 from kafl_fuzzer_horus.campaign.bugs import group_bugs
 from kafl_fuzzer_horus.campaign.manager import Spectator
 from kafl_fuzzer_horus.campaign.records import KINDS, Accepted
+from kafl_fuzzer_horus.campaign.seeds import Remarks
 from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.campaign.status import Figures, Status
 from kafl_fuzzer_horus.campaign.workdir import WorkDir
@@ -37,11 +38,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def remark_lines(remarks: Sequence[tuple[Path, str]]) -> list[str]:
+def remark_lines(remarks: Remarks) -> list[str]:
     """On the files of a folder that were cut or left out."""
     lines = [f"{file}: {remark}" for file, remark in remarks[:_REMARKS_SHOWN]]
     others = len(remarks) - len(lines)
-    return lines + [f"... and {others:,} more that were cut or left out"] * bool(others)
+    return lines + [f"{counted(others, 'more file')}: cut or left out"] * bool(others)
 
 
 def replay_command(workdir: WorkDir, file: Path) -> str:

@@ -143,7 +143,7 @@ def _read_seeds(args: argparse.Namespace) -> list[bytes]:
         return []
     inputs, remarks = read_seeds(args.seed_dir, args.payload_size - PAYLOAD_HEADER_BYTES)
     for line in remark_lines(remarks):
-        say(f"Seed {line}")
+        say(f"Seeds: {line}")
     if not inputs:
         say(f"{args.seed_dir} holds no seeds")
     return inputs

@@ -3,6 +3,8 @@
 
 #include <structmember.h>
 
+#include "bits.h"
+
 static bool is_signed(const struct shape *number)
 {
 	return number->code[0] >= 'a';
@@ -10,7 +12,6 @@ static bool is_signed(const struct shape *number)
 
 PyObject *shape_get_number(const struct shape *number, const uint8_t *from)
 {
-	unsigned int unused_bits = 64 - 8 * number->size;
 	uint64_t bits = 0;
 
 	memcpy(&bits, from, number->size);
@@ -23,14 +24,14 @@ PyObject *shape_get_number(const struct shape *number, const uint8_t *from)
 		return PyBool_FromLong(bits);
 	}
 	if (is_signed(number))
-		return PyLong_FromLongLong((int64_t)(bits << unused_bits) >> unused_bits);
+		return PyLong_FromLongLong(sign_extend(bits, number->size));
 	return PyLong_FromUnsignedLongLong(bits);
 }
 
 static bool set_integer(const struct shape *number, uint8_t *to, PyObject *value)
 {
 	PyObject *integer = PyNumber_Index(value);
-	uint64_t most = UINT64_MAX >> (64 - 8 * number->size), bits;
+	uint64_t most = low_bytes(UINT64_MAX, number->size), bits;
 	uint64_t bias = is_signed(number) ? most / 2 + 1 : 0;
 
 	if (!integer)

@@ -1,6 +1,5 @@
 """Runs saved inputs again, and judges them as a campaign does."""
 
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.input_files import read_start
 from kafl_fuzzer_horus.stages.executor import Executor, Outcome
 from kafl_fuzzer_horus.stubs.operations import Operations
 from kafl_fuzzer_horus.text import printable
@@ -32,12 +32,6 @@ def verdict(result: Result, message: bytes, output: bytes) -> Verdict:
     if result.kind == "regular":
         return Verdict(result.kind, "", printable(output))
     return Verdict(result.kind, title(result.kind, message, output), printable(output + message))
-
-
-def read_start(file: Path, limit: int) -> bytes:
-    with file.open("rb") as stream:
-        # Asking for more than there is costs more than the run. A pipe has no size.
-        return stream.read(min(os.fstat(stream.fileno()).st_size or limit, limit))
 
 
 def read_input(file: Path, config: VmConfig) -> bytes:

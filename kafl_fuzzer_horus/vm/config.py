@@ -73,7 +73,7 @@ class VmConfig:
 
     def linked_files(self) -> dict[str, Path]:
         """The user's files, by the plain names under which the command line gives them."""
-        files = {field.removesuffix("dir"): getattr(self, field) for field in GUEST_FILES}
+        files = {field: getattr(self, field) for field in GUEST_FILES}
         return {name: path.absolute() for name, path in files.items() if path}
 
 
@@ -109,7 +109,7 @@ def command_line(config: VmConfig, worker_id: int, socket_fd: int, load: bool) -
     ]
     device += device_options(config) + ["batch=on"] * config.takes_batches
     device += ["executed=on"] * config.records_code + ["debug=on"] * bool(config.gdb_socket)
-    device += ["sharedir=share"] * bool(config.sharedir)
+    device += ["sharedir=sharedir"] * bool(config.sharedir)
     device += ["ranges=ranges"] * bool(config.trace_ranges)
     for slot, bounds in enumerate(config.ip_ranges):
         if bounds:

@@ -19,7 +19,7 @@ sys.exit(pytest.main(["-qs", "-p", "no:cacheprovider", sys.argv[2]]))
 
 
 def test_views_and_writer(tmp_path):
-    folders = [f"-I{ROOT}/agent", "-isystem", sysconfig.get_path("include")]
+    folders = [f"-I{ROOT}/agent", f"-I{ROOT}/redqueen", "-isystem", sysconfig.get_path("include")]
     sources = ROOT.glob("kafl_fuzzer_horus/stubs/*.c")
     command = ["cc", "-shared", "-fPIC", "-O1", "-g", *STRICT, *SANITIZE, *folders, *sources]
     subprocess.run([*command, "-o", tmp_path / "_views.so"], check=True)
