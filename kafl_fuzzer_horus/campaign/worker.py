@@ -25,6 +25,7 @@ _MUTANTS_MIN = 8
 _SPLICE_SHARE = 0.25
 _WALK_SHARE = 0.15
 _GRIMOIRE_SHARE = 0.4
+_TLV_SHARE = 0.25
 _REPAIR_SHARE = 0.5
 _REPAIR_COST = 4
 _TRACED_RUN_COST = 6  # with its analysis, in plain runs
@@ -163,6 +164,10 @@ class Worker:
         if self._grimoire and self._random.random() < _GRIMOIRE_SHARE:
             self._begin("grimoire", entry)
             self._grimoire.run(entry.id, entry.data, entry.own_edges, count)
+            return
+        if self._random.random() < _TLV_SHARE and self._havoc.run_records(
+            entry.data, count, self._schedule.partner().data
+        ):
             return
         partner = self._schedule.partner() if self._random.random() < _SPLICE_SHARE else entry
         self._havoc.run(entry.data, count, b"" if partner is entry else partner.data)

@@ -11,6 +11,7 @@ TOKENS_MAX = 1 << 16
 
 _LEARNT_TOKENS_MAX = 1024
 _EXTENSIONS = 2
+_RECORDS_MIN = 2
 
 
 class Havoc:
@@ -25,6 +26,7 @@ class Havoc:
         # Holds the bytes that `_tokens` points to, in the same order.
         self._known: dict[bytes, Any] = {}
         self._token_limit = TOKENS_MAX
+        self._records = ffi.new("struct horus_tlv[2]")  # of an input, and of its partner
         self.learn(dictionary)
         self._token_limit = len(self._known) + _LEARNT_TOKENS_MAX
 
@@ -44,6 +46,18 @@ class Havoc:
         batch = self._mutants.batch.native
         lib.horus_havoc_fill(self.native, batch, c_bytes(data), c_bytes(partner), count)
         self._mutants.run("afl_splice" if partner else "afl_havoc")
+
+    def run_records(self, data: bytes, count: int, partner: bytes) -> bool:
+        """The same, with mutations of type-length-value records. False if `data` has too few."""
+        ours, theirs = self._records + 0, self._records + 1
+        random = ffi.addressof(self.native, "random")
+        lib.horus_tlv_find(ours, data, min(len(data), self.native.max_size), random)
+        if ours.count < _RECORDS_MIN:
+            return False
+        lib.horus_tlv_find(theirs, partner, len(partner), random)
+        lib.horus_tlv_fill(self.native, self._mutants.batch.native, ours, theirs, count)
+        self._mutants.run("tlv")
+        return True
 
     def run_programs(self, operations: Operations, data: bytes, count: int, partner: bytes) -> None:
         """The same, with mutations of steps and their fields."""

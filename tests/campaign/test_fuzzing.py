@@ -55,6 +55,17 @@ def test_the_structural_stage_nests_what_it_has_seen(fuzz, work, seeds):
     assert titles(work) == {("crash", "planted: deep nesting")}
 
 
+def test_a_nested_record_grows_with_all_the_lengths_around_it(fuzz, work, seeds):
+    def record(kind, value):
+        return struct.pack(">HH", kind, len(value)) + value
+
+    seed = record(2, b"deep")
+    for _ in range(4):
+        seed = record(1, record(3, b"before") + seed)
+    fuzz("records", *seeds(seed), "--abort-exec", 300_000, "--stop-on-finding", status=1)
+    assert titles(work) == {("crash", "planted: a long value")}
+
+
 def test_a_hostile_guest_harms_nothing(fuzz, work, seeds):
     words = [b"fine", b"spin", b"halt", b"talk", b"uart", b"dump", b"trap", b"ansi", b"boom"]
     widths = [b"fine" + bytes([width]) for width in (0, 3, 5, 255)]

@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: MIT */
+#include "tlv_havoc.h"
+
+#include <string.h>
+
+#include "bits.h"
+#include "filling.h"
+#include "random.h"
+
+#define DONORS_LOOKED_AT 8
+
+typedef const struct horus_tlv_record Record;
+
+struct mutant {
+	struct horus_havoc *havoc;
+	const struct horus_tlv *input;
+	const struct horus_tlv *partner;
+	uint8_t *data;
+	uint32_t size;
+};
+
+static uint32_t below(struct mutant *m, uint32_t limit)
+{
+	return random_below(&m->havoc->random, limit);
+}
+
+static Record *any_record(struct mutant *m, const struct horus_tlv *tlv)
+{
+	return &tlv->records[below(m, tlv->count)];
+}
+
+static Record *parent_of(const struct mutant *m, Record *record)
+{
+	return record->parent == HORUS_TLV_NO_PARENT ? NULL : &m->input->records[record->parent];
+}
+
+/* Gives the `old` bytes at `at` another size, zeroed. False if there is no room for that. */
+static bool resize(struct mutant *m, uint32_t at, uint32_t old, uint32_t size)
+{
+	if (size > m->havoc->max_size - (m->size - old))
+		return false;
+	if (size != old)
+		memmove(m->data + at + size, m->data + at + old, m->size - at - old);
+	memset(m->data + at, 0, size);
+	m->size += size - old;
+	return true;
+}
+
+static bool set_length(struct mutant *m, Record *record, uint32_t value_size)
+{
+	const struct horus_tlv_style *style = record->style;
+	uint32_t at = record->start + style->length_at, width = style->width;
+
+	if (!width) {
+		bool is_long = value_size >= 128;
+
+		width = unsigned_size(value_size);
+		if (!resize(m, at, record->value - at, is_long + width))
+			return false;
+		m->data[at] = 128 + width;
+		at += is_long;
+	}
+	store(m->data + at, value_size + style->counts_header * style->header, width,
+	      style->big_endian);
+	return true;
+}
+
+/* From the inside out, as all that the mutant has grown by lies within each next record. */
+static void correct_lengths(struct mutant *m, Record *record)
+{
+	for (; record && m->size != m->input->size; record = parent_of(m, record)) {
+		uint32_t end = record->end + m->size - m->input->size;
+		uint32_t padding = (record->start - end) % record->style->align;
+
+		if (!resize(m, end, record->next - record->end, padding) ||
+		    !set_length(m, record, end - record->value))
+			return;
+	}
+}
+
+/* If there is one at hand, a record of the same style that starts like `place`. */
+static struct horus_bytes donor_for(struct mutant *m, Record *place)
+{
+	const struct horus_tlv *from = m->partner->count && below(m, 2) ? m->partner : m->input;
+	bool wants_same_type = place->style->length_at && below(m, 4);
+	Record *donor = NULL;
+
+	for (int i = 0; i < DONORS_LOOKED_AT; i++) {
+		donor = any_record(m, from);
+		if (donor->style == place->style &&
+		    (!wants_same_type || from->data[donor->start] == m->input->data[place->start]))
+			break;
+	}
+	return (struct horus_bytes){from->data + donor->start, donor->next - donor->start};
+}
+
+/* Puts `piece` in place of the bytes from `start` to `end`, which `owner` holds. */
+static void splice(struct mutant *m, Record *owner, uint32_t start, uint32_t end,
+		   struct horus_bytes piece)
+{
+	if (!resize(m, start, end - start, piece.size))
+		return;
+	memcpy(m->data + start, piece.data, piece.size);
+	correct_lengths(m, owner);
+}
+
+static void drop(struct mutant *m, Record *record)
+{
+	splice(m, parent_of(m, record), record->start, record->next,
+	       (struct horus_bytes){m->input->data, 0});
+}
+
+static void replace(struct mutant *m, Record *record)
+{
+	splice(m, parent_of(m, record), record->start, record->next, donor_for(m, record));
+}
+
+static void add_beside(struct mutant *m, Record *record)
+{
+	uint32_t at = below(m, 2) ? record->start : record->next;
+
+	splice(m, parent_of(m, record), at, at, donor_for(m, record));
+}
+
+static void nest(struct mutant *m, Record *record)
+{
+	splice(m, record, below(m, 2) ? record->value : record->end, record->end,
+	       donor_for(m, record));
+}
+
+/* Types are mostly small numbers, in the header's bytes that are not the length. */
+static void add_other_type(struct mutant *m, Record *record)
+{
+	const struct horus_tlv_style *style = record->style;
+	uint32_t type_at =
+		style->length_at ? (style->length_at - 1) * style->big_endian : style->width;
+	struct horus_bytes copy = {m->input->data + record->start, record->next - record->start};
+
+	if (type_at < copy.size)
+		m->data[record->start + type_at] = below(m, 16 << below(m, 5));
+	splice(m, parent_of(m, record), record->start, record->start, copy);
+}
+
+static void change_value(struct mutant *m, Record *record)
+{
+	uint32_t tail = m->size - record->end, room = m->havoc->max_size - record->value - tail;
+	uint32_t size = record->end - record->value;
+	uint8_t *value = m->data + record->value;
+
+	for (uint32_t left = 1 << below(m, 3); left && room; left--)
+		size = horus_havoc_change(m->havoc, value, larger(size, 1), room);
+	memcpy(value + size, m->input->data + record->end, tail);
+	m->size = record->value + size + tail;
+	correct_lengths(m, record);
+}
+
+static void (*const mutations[])(struct mutant *m, Record *record) = {
+	drop, replace, replace, add_beside, nest, add_other_type, change_value, change_value,
+};
+
+void horus_tlv_fill(struct horus_havoc *havoc, HorusBatch *batch, const struct horus_tlv *input,
+		    const struct horus_tlv *partner, uint32_t count)
+{
+	uint32_t used = 0;
+
+	batch->next = batch->count = 0;
+	while (horus_batch_has_room(batch, count, havoc->batch_bytes - used, havoc->max_size)) {
+		struct mutant m = {havoc, input, partner, batch->data + used, input->size};
+
+		memcpy(m.data, input->data, m.size);
+		mutations[below(&m, sizeof(mutations) / sizeof(*mutations))](&m,
+									     any_record(&m, input));
+		used = horus_batch_add(batch, used, m.size);
+	}
+}
