@@ -4,7 +4,10 @@ import multiprocessing
 import os
 import signal
 import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from random import Random
+from types import FrameType
 
 from kafl_fuzzer_horus.campaign.corpus import Corpus
 from kafl_fuzzer_horus.campaign.log import Log
@@ -23,6 +26,14 @@ if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohu
     STOP_SIGNALS.add(signal.SIGHUP)
 
 _STOP_WAIT_SECONDS = 2
+
+
+@contextmanager
+def stop_signals_calling(handler: Callable[[int, FrameType | None], object]) -> Iterator[None]:
+    with ExitStack() as restore:
+        for each in STOP_SIGNALS:
+            restore.callback(signal.signal, each, signal.signal(each, handler))
+        yield
 
 
 class WorkerProcess:

@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+import signal
 import socket
 import tempfile
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
+from kafl_fuzzer_horus.campaign.worker_process import stop_signals_calling
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.text import one_line
 
@@ -59,15 +61,27 @@ def connected(address: str, workers: int) -> Iterator[None]:
             cleanup.enter_context(patch.dict(os.environ, _IMPATIENT))
         import ray
 
+        cleanup.enter_context(stop_signals_calling(signal.default_int_handler))
         cleanup.callback(ray.shutdown)
         try:
-            ray.init(address, **options)
+            with _uninterrupted(), patch("ray._private.utils.set_sigterm_handler"):
+                ray.init(address, **options)
         except Exception as error:  # Ray has no one class for these.
             raise HorusError(f"cannot use Ray at {address}: {error}") from error
         try:
             yield
         except ray.exceptions.RayError as error:
             raise HorusError(f"Ray failed: {one_line(str(error))}; --resume carries on") from error
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """A Ray that is stopped half started leaves processes and files behind."""
+    held = []
+    with stop_signals_calling(lambda number, _: held.append(number)):
+        yield
+    if held:
+        raise KeyboardInterrupt
 
 
 def _check_reachable(address: str) -> None:

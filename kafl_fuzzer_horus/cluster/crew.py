@@ -13,12 +13,12 @@ from threading import Thread
 from typing import Any
 
 import ray
-from ray.util import placement_group, placement_group_table
+from ray.util import placement_group, placement_group_table, remove_placement_group
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from kafl_fuzzer_horus.campaign.corpus import Corpus
 from kafl_fuzzer_horus.campaign.log import Log
-from kafl_fuzzer_horus.campaign.records import Report, Roster, Shared
+from kafl_fuzzer_horus.campaign.records import Failed, Report, Roster, Shared, Started
 from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.cluster.link import Campaign, Link
 from kafl_fuzzer_horus.cluster.node import Node
@@ -26,8 +26,8 @@ from kafl_fuzzer_horus.cluster.parcels import Parcel, pack, parcels_of
 from kafl_fuzzer_horus.errors import HorusError
 
 _PLACEMENT_SECONDS = 2
-_FIRST_PLACEMENT_SECONDS = 0.1
 _STOP_SECONDS = 5
+_FAILED_NODES_MAX = 3  # before any has started the guest, which is then to blame
 _HEAD_SECONDS = 20  # After 60, Ray itself ends this process.
 
 Placement = dict[str, list[int]]  # the workers on each node
@@ -59,39 +59,52 @@ class ClusterCrew:
         }
         self._campaign = Campaign(remote, corpus, shared, archives)
         self._tell = tell
-        self._reservations = [placement_group([{"CPU": 1}]) for _ in range(settings.workers)]
+        self._failures: dict[str, Failed] = {}  # by node
+        self._has_started = False
+        self._reservations = [self._reserve() for _ in range(settings.workers)]
         self._links: dict[str, Link] = {}
         self._leaving: list[Link] = []
         self._roster: Roster | None = None
         self._summary = ""
-        self._told: set[str] = set()
         self._placement: Future[Placement] | None = None
-        self._began = time.monotonic()
-        self._due = self._began  # for the next question, or the answer to this one
+        self._reserved = time.monotonic()
+        self._due = self._reserved  # for the next question, or the answer to this one
 
     def reports(self) -> Iterator[tuple[int, Report]]:
         if self._roster:
             yield 0, self._roster
         leaving, self._leaving, self._roster = self._leaving, [], None
         for link in [*leaving, *self._links.values()]:
-            yield from link.reports()
-        failures = [link.failure for link in self._links.values() if link.failure]
-        if failures and len(failures) == len(self._links):
-            yield 0, failures[0]
-            return
-        for message in sorted({failure.message for failure in failures} - self._told):
-            self._told.add(message)
-            self._tell(f"Ray: going on, though {message}")
+            for worker, report in link.reports():
+                self._has_started |= isinstance(report, Started)
+                yield worker, report
+        for node, link in self._links.items():
+            if link.failure and node not in self._failures:
+                self._failures[node] = link.failure
+                self._reserved = time.monotonic()
+                self._tell(f"Ray: {link.failure.message}")
+        if self._failures and not (self._has_started or self._has_hope):
+            yield 0, next(iter(self._failures.values()))
+
+    @property
+    def _has_hope(self) -> bool:
+        is_moving = self._is_placing and len(self._failures) < _FAILED_NODES_MAX
+        return is_moving or any(not link.failure for link in self._links.values())
+
+    @property
+    def _is_placing(self) -> bool:
+        """Whether Ray may still be looking for room."""
+        return time.monotonic() < self._reserved + _PLACEMENT_SECONDS
 
     def tend(self) -> None:
         now = time.monotonic()
-        is_early = now < self._began + _PLACEMENT_SECONDS
+        is_early = self._is_placing
         if not self._placement:
-            if now >= self._due:
+            if now >= self._due or is_early:
                 self._placement, self._due = _in_background(self.placement), now + _HEAD_SECONDS
         elif self._placement.done():
             answer, self._placement = self._placement.result(), None
-            self._due = now + (_FIRST_PLACEMENT_SECONDS if is_early else _PLACEMENT_SECONDS)
+            self._due = now + _PLACEMENT_SECONDS
             self._follow(answer, is_early)
         elif now > self._due:
             raise HorusError(
@@ -116,9 +129,19 @@ class ClusterCrew:
         table, nodes = placement_group_table(), defaultdict(list)
         for worker, reservation in enumerate(self._reservations):
             entry = table.get(reservation.id.hex(), {})
-            if entry.get("state") == "CREATED":
-                nodes[entry["bundles_to_node_id"][0]].append(worker)
+            if entry.get("state") != "CREATED":
+                continue
+            if (node := entry["bundles_to_node_id"][0]) in self._failures:
+                remove_placement_group(reservation)
+                self._reservations[worker] = self._reserve()
+            else:
+                nodes[node].append(worker)
         return nodes
+
+    def _reserve(self) -> Any:
+        failed = ",".join(self._failures)
+        elsewhere = {"ray.io/node-id": f"!in({failed})"} if failed else {}
+        return placement_group([{"CPU": 1}], bundle_label_selector=[elsewhere])
 
     def start_actor(self, node: str) -> Any:
         there = NodeAffinitySchedulingStrategy(node, soft=False)

@@ -23,6 +23,7 @@ _EXCHANGE_SECONDS = 0.2
 _QUIET_SECONDS = 0.4  # on top, while neither side has more than counters to tell
 _RETRY_SECONDS = 1
 _FROZEN_SECONDS = 30
+_JOIN_SECONDS = 300  # in which the files cross the network
 _LOSSES_MAX = 10  # in a row, with no exchange between them
 
 
@@ -94,8 +95,8 @@ class Link:
             self._inbox += [(worker, Lost()) for worker in self.workers]
         self.offset, self._due = None, time.monotonic() + _RETRY_SECONDS
 
-    def _ask(self, reference: Any, then: Callable[[Any], None]) -> None:
-        self._call, self._deadline = (reference.future(), then), math.inf
+    def _ask(self, call: Any, then: Callable[[Any], None], seconds: int = _FROZEN_SECONDS) -> None:
+        self._call, self._deadline = (call.future(), then), time.monotonic() + seconds
 
     def _take_answer(self) -> None:
         if not (self._call and self._call[0].done()):
@@ -122,9 +123,9 @@ class Link:
         archives = {
             one: sent if one in lacking else None for one, sent in campaign.archives.items()
         }
-        self.offset = campaign.shared.size
+        self.offset, self._has_started = campaign.shared.size, False
         joined = self.actor.join.remote(campaign.settings, archives, pickle.dumps(campaign.corpus))
-        self._ask(joined, lambda _: None)
+        self._ask(joined, lambda _: None, _JOIN_SECONDS)
 
     def _exchange(self, last: bool) -> None:
         assert self.offset is not None
@@ -132,7 +133,6 @@ class Link:
         self.offset += len(news)
         self._due = time.monotonic() + _EXCHANGE_SECONDS
         self._ask(self.actor.exchange.remote(news, self.workers, last), self._receive)
-        self._deadline = time.monotonic() + _FROZEN_SECONDS
 
     def _receive(self, reports: list[tuple[int, Report]] | None) -> None:
         if reports is None:

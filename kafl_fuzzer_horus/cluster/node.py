@@ -8,6 +8,7 @@ from typing import Any
 
 import ray
 
+import redqueen
 from kafl_fuzzer_horus.campaign.corpus import Corpus
 from kafl_fuzzer_horus.campaign.crew import LocalCrew
 from kafl_fuzzer_horus.campaign.log import Log
@@ -21,7 +22,10 @@ from kafl_fuzzer_horus.install.cache import digest
 
 def release() -> str:
     """Tells one Horus from another, so that nodes run the manager's."""
-    return digest(sorted(Path(__file__).parents[1].glob("[!_]*/*.py")))
+    package = Path(__file__).parents[1]
+    python = [*package.rglob("*.py"), *Path(redqueen.__file__).parent.glob("*.py")]
+    # The VM comes from the manager, and shares the core's structures with a node's workers.
+    return digest([*sorted(python), package / "sources/nyx-patches/core"])
 
 
 class Node:

@@ -5,7 +5,8 @@ import signal
 import socket
 import subprocess
 import tempfile
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest.mock import patch
 
@@ -97,6 +98,35 @@ def a_node_freezes_and_the_head_goes(work):
             assert campaign.returncode == 1 and "Traceback" not in output
             assert "--resume carries on" in output.splitlines()[-1]
         assert saved(work) >= files
+
+
+def workers_leave_a_node_that_cannot_fuzz(work, kernel):
+    with cluster() as (nodes, add):
+        nodes.add_node(num_cpus=2, env_vars={"HORUS_CACHE": "/dev/null/cache"})
+        command = [KAFL, "fuzz", "--kernel", kernel, "-w", work, "--ray", nodes.address, "-p2"]
+        alone = subprocess.run(command, capture_output=True, text=True, timeout=120)
+        assert alone.returncode == 1 and "cannot fuzz" in alone.stderr
+
+        add()
+        add()
+        for _ in range(3):
+            with running(Path(work), "--purge", *command[2:]):
+                until(lambda: busy_workers(work) == 2)
+
+
+def a_signal_while_a_local_ray_starts(work, kernel, name):
+    with tempfile.TemporaryDirectory() as folder:
+        command = [KAFL, "fuzz", "--kernel", kernel, "-w", work, "--ray", "local"]
+        with psutil.Popen(command, env=os.environ | {"TMPDIR": folder}) as campaign:
+            family = until(lambda: campaign.children(recursive=True))
+            until(lambda: any(Path(folder).glob("*/session_latest/sockets/*")))
+            campaign.send_signal(signal.Signals[name])
+            while campaign.poll() is None:
+                with suppress(psutil.Error):
+                    family = {*family, *campaign.children(recursive=True)}
+                time.sleep(0.05)
+        until(lambda: not any(map(is_alive, family)), 30)
+        assert not any(Path(folder).iterdir())
 
 
 def a_port_that_is_not_rays(work):

@@ -29,6 +29,14 @@ def test_a_node_freezes_and_the_head_goes(kafl, work):
     assert status(work)["execs"] == execs + 100
 
 
+def test_workers_leave_a_node_that_cannot_fuzz(guest, work):
+    scenario("workers_leave_a_node_that_cannot_fuzz", work, guest("tiny"))
+
+
+def test_a_signal_while_a_local_ray_starts_leaves_nothing(guest, work):
+    scenario("a_signal_while_a_local_ray_starts", work, guest("tiny"), "SIGTERM")
+
+
 def test_a_local_ray_listens_and_connects_on_loopback_only(guest, work, tmp_path):
     trace = ["strace", "-f", "--seccomp-bpf", "-o", tmp_path / "calls"]
     trace += ["-e", "trace=bind,connect,listen,sendto,execve", "-e", "signal=none", "-s", 200]
