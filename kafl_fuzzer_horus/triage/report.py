@@ -38,44 +38,52 @@ def _headlines(*rules: tuple[str, str]) -> list[tuple[re.Pattern[str], str]]:
     return [(re.compile(pattern, re.MULTILINE), template) for pattern, template in rules]
 
 
-# The first line of each kind of report, and its title. Within a group the earliest line counts.
-# The looser group is a fallback, because ordinary messages can look like its lines.
-_REPORTS = [
-    _headlines(
-        (r"^BUG: KASAN: ([a-z-]+(?: or invalid-free)?)", r"KASAN: \1"),
-        (r"^UBSAN: ([\w-]+) in ", r"UBSAN: \1"),
-        (r"^BUG: (kernel NULL pointer dereference|unable to handle page fault)", r"BUG: \1"),
-        (r"^BUG: (scheduling while atomic|sleeping function called)", r"BUG: \1"),
-        (r"^BUG: (?:\w+ )?stack guard page was hit", "BUG: stack overflow"),
-        (r"^(?:Oops: )?(general protection fault|divide error|invalid opcode)", r"\1"),
-        (r"^kernel BUG at ", "kernel BUG"),
-        (r"^WARNING: (?:CPU: |\S.* at \S+.*, CPU#)", "WARNING"),
-        (r"^WARNING: (possible [a-z ]+) detected$", r"\1"),
-        (r"^WARNING: (suspicious RCU usage|inconsistent lock state)", r"\1"),
-        (r"^watchdog: BUG: soft lockup", "BUG: soft lockup"),
-    ),
-    _headlines((r"^(WARNING|BUG): ([A-Za-z][A-Za-z -]*[a-z])", r"\1: \2")),
-]
+# The first line of each kind of report, and its title. The earliest line counts.
+_REPORTS = _headlines(
+    (r"^BUG: KASAN: ([a-z-]+(?: or invalid-free)?)", r"KASAN: \1"),
+    (r"^UBSAN: ([\w-]+) in ", r"UBSAN: \1"),
+    (r"^BUG: (kernel NULL pointer dereference|unable to handle page fault)", r"BUG: \1"),
+    (r"^BUG: (scheduling while atomic|sleeping function called)", r"BUG: \1"),
+    (r"^BUG: (?:\w+ )?stack guard page was hit", "BUG: stack overflow"),
+    (r"^(?:Oops: )?(general protection fault|divide error|invalid opcode)", r"\1"),
+    (r"^kernel BUG at ", "kernel BUG"),
+    (r"^WARNING: (?:CPU: |\S.* at \S+.*, CPU#)", "WARNING"),
+    (r"^WARNING: (possible [a-z ]+) detected$", r"\1"),
+    (r"^WARNING: (suspicious RCU usage|inconsistent lock state)", r"\1"),
+    (r"^watchdog: BUG: soft lockup", "BUG: soft lockup"),
+)
+# Ordinary messages can look like this too.
+_OTHER_REPORT = re.compile(r"^(?:WARNING|BUG): [A-Za-z][A-Za-z_ -]*[a-z]", re.MULTILINE)
 _PANIC = re.compile(r"^Kernel panic - not syncing: (.*)", re.MULTILINE)
+_TRACE = "Call Trace:"
 
 
 def title(kind: str, message: bytes, output: bytes) -> str:
     """`message` came with the crash, and `output` was printed before it."""
     if kind == "timeout":
         return kind
-    found = _kernel_title(message) or one_line(message) or _kernel_title(output)
-    return (found or kind)[:_TITLE_LENGTH_MAX]
+    said, printed = (_LOG_PREFIX.sub("", printable(each)) for each in (message, output))
+    found = _kernel_title(said) or one_line(message) or _kernel_title(printed)
+    return (found or _other_title(printed, len(printed)) or kind)[:_TITLE_LENGTH_MAX]
 
 
-def _kernel_title(log: bytes) -> str | None:
-    text = _LOG_PREFIX.sub("", printable(log))
-    for group in _REPORTS:
-        matches = [(match, name) for pattern, name in group if (match := pattern.search(text))]
-        if matches:
-            match, template = min(matches, key=lambda found: found[0].start())
-            return one_line(_report_title(match.expand(template), text[match.start() :]))
+def _kernel_title(text: str) -> str | None:
+    matches = [(match, name) for pattern, name in _REPORTS if (match := pattern.search(text))]
+    if matches:
+        match, template = min(matches, key=lambda found: found[0].start())
+        return one_line(_report_title(match.expand(template), text[match.start() :]))
     panic = _PANIC.search(text)
+    # A panic prints a trace of its own, which says nothing of the lines before it.
+    trace = text.find(_TRACE, 0, panic.start() if panic else None)
+    if other := _other_title(text, max(trace, 0)):
+        return other
     return panic and one_line(f"kernel panic: {panic[1]}")
+
+
+def _other_title(text: str, end: int) -> str | None:
+    """From the last likely line before `end`."""
+    matches = list(_OTHER_REPORT.finditer(text, 0, end))
+    return one_line(_report_title(matches[-1][0], text[matches[-1].start() :])) if matches else None
 
 
 def _report_title(headline: str, report: str) -> str:
@@ -87,7 +95,7 @@ def _report_title(headline: str, report: str) -> str:
 
 def _functions(report: str) -> list[str]:
     """Where the bug struck, and then its callers."""
-    head, _, rest = report.partition("Call Trace:")
+    head, _, rest = report.partition(_TRACE)
     frames = _FRAME.findall(rest.partition("\n\n")[0])
     entry = next((i for i, name in enumerate(frames) if name in _LOCKDEP_ENTRIES), -1)
     named = _NAMED_FUNCTION.findall(head.partition("\n")[0])

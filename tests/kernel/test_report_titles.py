@@ -32,6 +32,19 @@ def test_an_ordinary_warning_does_not_hide_the_report():
     assert title("crash", b"", b"WARNING: this option is deprecated\n" + log) == expected
 
 
+def test_an_ordinary_warning_hides_neither_a_panic_nor_an_unlisted_report():
+    chatter, trace = b"WARNING: this option is deprecated\n", b"Call Trace:\n culprit+0x1/0x9\n"
+    panic = b"Kernel panic - not syncing: planted\n" + trace
+    assert title("crash", b"", chatter + panic) == "kernel panic: planted"
+    report = b"BUG: Bad page state\n" + trace
+    assert title("crash", b"", chatter + report + panic) == "BUG: Bad page state in culprit"
+
+
+def test_a_message_that_only_starts_like_a_report_is_the_title():
+    assert title("crash", b"BUG: parse: length 7", b"") == "BUG: parse: length 7"
+    assert title("crash", b"", b"BUG: parse_body: length 7") == "BUG: parse_body"
+
+
 def test_without_a_report():
     assert title("crash", b"the guest's\nown words", b"chatter\n") == "the guest's own words"
     assert title("kasan", b"", b"chatter\n") == "kasan"
