@@ -30,6 +30,7 @@ _COMMANDS = [
     "pack",
 ]
 
+_QEMU_FLAGS = ("--qemu-base", "--qemu-serial", "--qemu-extra")
 _EXAMPLE = "example:\n  kafl fuzz --horus --example planted -w work --abort-time 20s"
 
 
@@ -59,7 +60,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
-    """Flags win over variables, those over config files, and those over a work directory's."""
+    """Flags win over a campaign's saved settings, those over variables, and those over files."""
+    words = _joined(words)
     if words[:1] == ["fuzz"] and _wants_upstream(words):
         from kafl_fuzzer_horus.cli import fuzz_upstream
 
@@ -70,6 +72,12 @@ def _parse(words: list[str]) -> argparse.Namespace:
         return args
     args.configure(lambda: parser.parse_args(words))
     return parser.parse_args(words)
+
+
+def _joined(words: list[str]) -> list[str]:
+    """argparse would take QEMU's `-machine` for our `-m`."""
+    rest = iter(words)
+    return [f"{word}={next(rest, '')}" if word in _QEMU_FLAGS else word for word in rest]
 
 
 def _wants_upstream(words: list[str]) -> bool:

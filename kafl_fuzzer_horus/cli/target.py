@@ -18,11 +18,13 @@ from kafl_fuzzer_horus.vm.config import (
     TIMEOUT_SECONDS_MAX,
     VmConfig,
     check_kernel,
+    escaped,
 )
 from kafl_fuzzer_horus.vm.qemu_nyx import is_qemu_nyx
 
 _PAGE = lib.HORUS_PAGE_SIZE
 _SLOTS = range(lib.NYX_RANGE_SLOTS)
+_RELATIVE_FILE = re.compile(r"(?:^|(?<!,),)[\w.]*file(?:name)?=(?![/,]|$|\w+:)")
 
 
 class Target(NamedTuple):
@@ -221,8 +223,10 @@ def _kernel_command_line(args: argparse.Namespace) -> str:
 
 
 def _words(text: str) -> str:
+    """With absolute file names: QEMU runs in a folder of its own, and a replay anywhere."""
     try:
-        shlex.split(text)
+        words = shlex.split(text)
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from error
-    return text
+    absolute = [_RELATIVE_FILE.sub(lambda key: f"{key[0]}{escaped(Path.cwd())}/", w) for w in words]
+    return text if absolute == words else shlex.join(absolute)

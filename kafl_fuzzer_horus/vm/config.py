@@ -91,6 +91,11 @@ def check_kernel(kernel: Path) -> None:
         )
 
 
+def escaped(path: Path) -> str:
+    """For one of QEMU's lists of options."""
+    return str(path).replace(",", ",,")
+
+
 def device_options(config: VmConfig) -> list[str]:
     """Those that kAFL's own command line lacks."""
     limit = [f"wall_timeout_ms={round(config.wall_timeout * 1000)}"]
@@ -127,13 +132,12 @@ def command_line(config: VmConfig, worker_id: int, socket_fd: int, load: bool) -
     if config.initrd:
         options.append(("-initrd", "initrd"))
     if config.image:
-        # microvm has no IDE.
-        options.append(
-            ("-drive", "file=image" + ",if=none,id=disk" * (config.machine == "microvm"))
-        )
+        # By its real name, beside which QEMU looks for a backing file. microvm has no IDE.
+        drive = f"file={escaped(config.image.resolve())}"
+        options.append(("-drive", drive + ",if=none,id=disk" * (config.machine == "microvm")))
         options += [("-device", "virtio-blk-device,drive=disk")] * (config.machine == "microvm")
     if config.gdb_socket:
-        socket = str(config.gdb_socket).replace(",", ",,")
+        socket = escaped(config.gdb_socket)
         options.append(("-chardev", f"socket,id=gdb,path={socket},server=on,wait=off"))
         options.append(("-gdb", "chardev:gdb"))
     if config.bios:

@@ -69,11 +69,6 @@ void horus_cmp_log_from_guest(HorusCmpLog *log)
     log->from_guest = true;
 }
 
-void horus_cmp_log_free(HorusCmpLog *log)
-{
-    free(log);
-}
-
 static void show_counts(HorusCmpLog *log)
 {
     if (log->buffer) {

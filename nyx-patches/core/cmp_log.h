@@ -31,7 +31,6 @@ HorusCmpLog *horus_cmp_log_text(int fd, struct horus_cmp_header *counts);
  * the end of a traced run, and each record is bounded, checked and filtered.
  */
 void horus_cmp_log_from_guest(HorusCmpLog *log);
-void horus_cmp_log_free(HorusCmpLog *log);
 
 /* Before any run: leaves nothing of the last one in the guest's buffer. */
 void horus_cmp_log_erase(HorusCmpLog *log);

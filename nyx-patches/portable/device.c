@@ -59,7 +59,8 @@ static void realize(DeviceState *device, Error **errp)
 {
     ERRP_GUARD();
     static void (*const parts[])(NyxState *, Error **) = {
-        nyx_host_open, nyx_files_open, nyx_trace_open, nyx_snapshot_open};
+        nyx_disks_check, nyx_host_open, nyx_files_open, nyx_trace_open,
+        nyx_snapshot_open};
     NyxState *s = NYX(device);
 
     if (!check_options(&s->options, errp)) {

@@ -149,6 +149,21 @@ static void register_driver(void)
 
 block_init(register_driver);
 
+void nyx_disks_check(NyxState *s G_GNUC_UNUSED, Error **errp)
+{
+    BlockDriverState *bs = NULL;
+
+    while ((bs = bdrv_next_all_states(bs))) {
+        if (!bdrv_is_read_only(bs) && !g_slist_find(overlays, bs->opaque)) {
+            error_setg(errp,
+                       "the guest's writes to %s would outlast a restore: "
+                       "give the disk as -drive file=FILE, without snapshot=on",
+                       bs->filename);
+            return;
+        }
+    }
+}
+
 void nyx_disks_save(GByteArray *stream)
 {
     for (GSList *each = overlays; each; each = each->next) {

@@ -269,6 +269,8 @@ GArray *nyx_devices_capture(NyxState *s);
 bool nyx_devices_restore(NyxState *s, const GArray *saved);
 
 /* disk.c */
+/* Refuses a disk that can be written to, other than through the overlay. */
+void nyx_disks_check(NyxState *s, Error **errp);
 void nyx_disks_save(GByteArray *stream);
 /* Returns how much of `data` it took. */
 size_t nyx_disks_adopt(NyxState *s, const uint8_t *data, size_t length);

@@ -50,8 +50,9 @@ def test_an_agent_that_aborts_ends_all_four_workers(fuzz, work):
     assert "last words" in done.stderr and not vms_in(work)
 
 
-def test_a_flag_that_qemu_rejects(fuzz, work):
-    assert "-bogus: invalid option" in fails(fuzz, work, "--qemu-extra=-bogus")
+@pytest.mark.parametrize("flags", [["--qemu-extra=-mbogus"], ["--qemu-extra", "-mbogus 1"]])
+def test_a_flag_that_qemu_rejects(fuzz, work, flags):
+    assert "-mbogus: invalid option" in fails(fuzz, work, *flags)
 
 
 @pytest.mark.parametrize(

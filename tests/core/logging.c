@@ -61,7 +61,7 @@ int main(void)
 			for (int skip = 0; run % 50 == 1 && skip < 65533 + run / 50; skip++)
 				horus_cmp_log_start(log);
 		}
-		horus_cmp_log_free(log);
+		free(log);
 		free(buffer);
 	}
 	return 0;

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.install.toolchain import CROSS_PREFIX, GUEST_GCC
 from kafl_fuzzer_horus.vm.config import VmConfig, command_line
 from kafl_fuzzer_horus.vm.files import Snapshot
@@ -38,6 +39,30 @@ def test_each_restore_undoes_the_disk_writes(boot, disk, machine):
             assert vm.output.text() == b"zero boot two %02d" % number
             runtimes.add(vm.runtime)
         assert len(runtimes) == 1
+
+
+@pytest.mark.parametrize(
+    "flags", ["-hda {}", "--drive file={}", "-blockdev file,node-name=n,filename={}"]
+)
+def test_a_disk_that_the_guest_could_change_is_refused(boot, disk, tmp_path, flags):
+    with pytest.raises(HorusError, match=r"writes to .*disk\.raw would outlast a restore"):
+        boot("disk", extra=flags.format(tmp_path / "disk.raw").split())
+
+
+def test_relative_file_names_hold_in_another_folder(kafl, guest, disk, tmp_path):
+    drive = "-drive file=disk.raw,format=raw,if=virtio"
+    kafl("fuzz", "--kernel", guest("disk"), "--qemu-extra", drive, "-w", "w", "--abort-exec", 1)
+    (tmp_path / "input").write_text("ok")
+    replay = kafl("replay", tmp_path / "input", "-w", tmp_path / "w", cwd="/")
+    assert "zero boot two ok" in replay.stdout
+
+
+def test_an_image_finds_the_backing_file_beside_it(boot, tmp_path):
+    base = real_mode(tmp_path)
+    base.write_bytes(base.read_bytes().ljust(8 << 20, b"\0"))
+    create = ["qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", base.name, "top, too"]
+    subprocess.run(create, cwd=tmp_path, check=True)
+    assert boot(None, horus=False, image=tmp_path / "top, too").run(b"!") is Result.CRASH
 
 
 def test_a_disk_of_6_gib(boot, tmp_path):
