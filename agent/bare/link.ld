@@ -9,6 +9,7 @@ SECTIONS
 	.rodata : { *(.rodata .rodata.*) }
 	.data ALIGN(4096) : { *(.data .data.*) }
 	.bss ALIGN(4096) : { *(.bss .bss.* COMMON) }
-	bare_free_memory = ALIGN(4096);
+	/* QEMU puts the command line right after the image. */
+	bare_free_memory = ALIGN(4096) + 16K;
 	/DISCARD/ : { *(.eh_frame .note .note.* .comment) }
 }

@@ -1,6 +1,5 @@
 """The manager: it starts the workers, and alone writes what they find."""
 
-import signal
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -33,8 +32,9 @@ from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.campaign.status import NORMAL_BITMAP, Figures, StatsWriter, read_figures
 from kafl_fuzzer_horus.campaign.tally import Tally
 from kafl_fuzzer_horus.campaign.workdir import WorkDir
-from kafl_fuzzer_horus.campaign.worker_process import STOP_SIGNALS
+from kafl_fuzzer_horus.campaign.worker_process import stop_signals_calling
 from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.vm.batch import InputTooLarge
 from kafl_fuzzer_horus.vm.coverage import fit
 
 # Between these, the manager sleeps for a tenth of the time since it last had news.
@@ -45,6 +45,8 @@ _HISTORY_SECONDS = 5
 _BUSY_SECONDS = 60  # in which stats.csv gets a row every second
 # With no regular input by then, the target is taken to be broken.
 _BARREN_SECONDS = 5
+# Fewer runs, or fewer failures, are no diagnosis.
+_BARREN_RUNS, _BARREN_FAILURES = 100, 5
 
 
 class Spectator:
@@ -99,10 +101,7 @@ class Manager:
             raise self._failure
 
     def _fuzz(self) -> None:
-        with ExitStack() as cleanup:
-            for stop_signal in STOP_SIGNALS:
-                old = signal.signal(stop_signal, lambda *_: self.stop())
-                cleanup.callback(signal.signal, stop_signal, old)
+        with stop_signals_calling(lambda *_: self.stop()), ExitStack() as cleanup:
             cleanup.push(self._wind_up)
             while not (self._must_stop or self._failure or self._has_reached_limit):
                 self._step()
@@ -128,6 +127,9 @@ class Manager:
                 self._corpus.apply(saved)
             else:
                 raise HorusError(f"{self._workdir.path} was made with a larger --bitmap-size")
+        inputs = [*self._corpus.imports.values(), *(each.data for each in self._corpus.entries)]
+        if (largest := max(map(len, inputs), default=0)) > self._settings.vm.max_input:
+            raise InputTooLarge(largest, self._settings.vm.max_input)
         self._corpus.last_id = self._journal.last_id
         self._corpus.epoch = self._earlier.counters.execs
         for seed in self._settings.seeds:
@@ -170,6 +172,8 @@ class Manager:
         match report:
             case Heartbeat():
                 self._tally.note(worker, report)
+                # After a resume, a bug that is already saved shows only here.
+                self._stop_if_finding(next(iter(report.counters.hits), ""))
             case Started():
                 if not self._tally.has_started:
                     self._spectator.started()
@@ -201,8 +205,11 @@ class Manager:
         self._share(accepted)
         self._journal.add(accepted)
         self._spectator.saved(accepted, is_new_title)
-        if found.title and self._settings.stop_on_finding:
-            self.stopped_by = self.stopped_by or found.title
+        self._stop_if_finding(found.title)
+
+    def _stop_if_finding(self, title: str) -> None:
+        if title and self._settings.stop_on_finding:
+            self.stopped_by = self.stopped_by or title
             self.stop()
 
     def _import(self, data: bytes) -> int:
@@ -245,8 +252,11 @@ class Manager:
             self._failure = HorusError(
                 "there is no input to run: pass --seed-dir, or drop --kickstart 0"
             )
-        # Seeds that crash are no diagnosis while others wait, nor is a campaign of a few runs.
-        if self._corpus.imports or not counters.execs or (at_end and counters.execs < 100):
+        # Seeds that crash are no diagnosis while others wait.
+        if self._corpus.imports or not counters.execs:
+            return
+        may_yet_pass = self._settings.kickstart and failing < _BARREN_FAILURES
+        if counters.execs < _BARREN_RUNS and (at_end or may_yet_pass):
             return
         if failing >= counters.execs - self._settings.workers and failing:
             title = counters.hits.most_common(1)[0][0]

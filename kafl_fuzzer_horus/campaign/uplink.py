@@ -93,6 +93,8 @@ class Uplink(IgnoredTitles):
         else:
             name = title(kind, outcome.message, outcome.output)
             if self.is_ignored(name):
+                if kind == "timeout":  # or each would look new, and be rerun
+                    self._corpus.seen[kind].merge(outcome.edges)
                 return
             if name in self._hits or len(self._hits) < TITLES_MAX:
                 self._hits[name] += 1

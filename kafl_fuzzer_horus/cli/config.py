@@ -3,7 +3,7 @@
 import argparse
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -89,6 +89,12 @@ def apply(
                 actions[key].default = _convert(actions[key], value)
             except (argparse.ArgumentTypeError, ValueError) as error:
                 raise HorusError(f"{origin}: {key}: {error}") from error
+
+
+def without(parser: argparse.ArgumentParser, values: Values, dests: Sequence[str]) -> Values:
+    """Leaves those flags out, by whatever name they were given."""
+    keys = {key for key, action in _keys(parser) if action.dest in dests}
+    return {key: value for key, value in values.items() if key not in keys}
 
 
 def _is_nothing(value: Any) -> bool:

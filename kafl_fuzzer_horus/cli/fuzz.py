@@ -44,6 +44,10 @@ def add_parser(subparsers: Any) -> None:
     add_campaign_options(parser)
 
 
+def _lasting() -> list[str]:
+    return [*target_keys(), *_LASTING_KEYS]
+
+
 def _settle(
     parser: argparse.ArgumentParser,
     args: argparse.Namespace,
@@ -57,6 +61,8 @@ def _settle(
         if "seed_dir" in values and not Path(values["seed_dir"][0]).exists():
             del values["seed_dir"]
         config.apply(parser, values, literal=True)
+        # The campaign's own flags may have overridden these, so only typed ones change it now.
+        files, variables = (config.without(parser, each, _lasting()) for each in (files, variables))
     config.apply(parser, files, strict=True)
     config.apply(parser, variables)
 
@@ -94,7 +100,7 @@ def run(args: argparse.Namespace) -> int:
         _cluster(args),
         WorkDir.claimed(args.workdir, purge=args.purge, resume=args.resume) as workdir,
     ):
-        lasting = config.dump(args, [*target_keys(), *_LASTING_KEYS])
+        lasting = config.dump(args, _lasting())
         save_settings = partial(workdir.write, config.SAVED_CONFIG, lasting)
         # A resume keeps the old ones until the new ones have proved to boot.
         if not args.resume:

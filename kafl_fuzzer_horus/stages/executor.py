@@ -6,9 +6,10 @@ from typing import NamedTuple, Protocol
 
 from kafl_fuzzer_horus.stages.target import Trace
 from kafl_fuzzer_horus.vm.coverage import Edges, Novelty, SeenMap
-from kafl_fuzzer_horus.vm.machine import Result, Vm, VmLost
+from kafl_fuzzer_horus.vm.machine import Result, Vm, VmAborted, VmLost
 
-# Of all time, the share that may go into rerunning timeouts that look like known ones.
+# Of all time, the share for reruns of familiar timeouts: one for those that are silent, and one
+# for those that print and then hang. Neither pays for the reports of known bugs.
 _RERUN_SHARE = 0.05
 _RUNTIME_FACTOR = 1.2
 # With --funky, as in kAFL: of this many further runs, so many must take the same path.
@@ -39,17 +40,20 @@ class Observer(Protocol):
 class Executor:
     """The `Target` of all stages. A lost VM is replaced without their noticing."""
 
-    def __init__(self, vm: Vm, observer: Observer, soft_timeout: float = 0.001) -> None:
+    def __init__(
+        self, vm: Vm, observer: Observer, soft_timeout: float = 0.001, outlives_aborts: bool = False
+    ) -> None:
         self.vm = vm
         self.max_input = vm.config.max_input
         self.restarts = self.timeouts = self.traced = self.dropped = self.capped = 0
         self._observer = observer
         self._soft_timeout = soft_timeout
+        self._outlives_aborts = outlives_aborts
         self._finished = 0
         self._in_batch = False
         self._slow = SeenMap(bytearray(vm.config.bitmap_size))
         self._created = time.monotonic()
-        self._rerun_seconds = self._hung_seconds = 0.0
+        self._rerun_seconds = {False: 0.0, True: 0.0}  # by whether the run had printed
 
     @property
     def execs(self) -> int:
@@ -113,6 +117,10 @@ class Executor:
             while native.next < native.count:
                 try:
                     result = self.vm.run_batch()
+                except VmAborted as error:
+                    native.next += 1
+                    self._note_abort(batch[native.next - 1], method, error)
+                    continue
                 except VmLost:
                     self._replace_vm()
                     if native.next < native.count:
@@ -139,11 +147,24 @@ class Executor:
         for _ in range(2):
             try:
                 return self.vm.run(data, traced=traced)
+            except VmAborted as error:
+                self._note_abort(data, method, error)
+                return None
             except VmLost as error:
-                cause, output = str(error).encode(), self.vm.output.text()
+                loss = self._loss(data, method, error)
                 self._replace_vm()
-        self._observer.found(Outcome(data, Result.CRASH, Edges(b""), 0, 0, cause, output, method))
+        self._observer.found(loss)
         return None
+
+    def _loss(self, data: bytes, method: str, error: Exception) -> Outcome:
+        cause, output = str(error).encode(), self.vm.output.text()
+        return Outcome(data, Result.CRASH, Edges(b""), 0, 0, cause, output, method)
+
+    def _note_abort(self, data: bytes, method: str, error: VmAborted) -> None:
+        self._observer.found(self._loss(data, method, error))
+        if not self._outlives_aborts:
+            raise error
+        self._replace_vm()
 
     def _judge(
         self, data: bytes, result: Result, method: str, traced: bool, confirming: bool = False
@@ -157,9 +178,9 @@ class Executor:
                 return 0
             return self._rerun_at_cap(data, method, traced, has_printed)
         if result is Result.TIMEOUT and vm.runtime < vm.timeout and not confirming:
-            # The wall clock ended it, which a host that stood still can also cause.
-            again = self._run_alone(data, method, traced)
-            return 0 if again is None else self._judge(data, again, method, traced, confirming=True)
+            # The wall clock ended it, which logging or a host that stood still can also cause.
+            again = self._run_alone(data, method, traced=False)
+            return 0 if again is None else self._judge(data, again, method, False, confirming=True)
         novelty, path = vm.novelty()
         regular = result.kind == "regular"
         if regular and not novelty:
@@ -197,8 +218,7 @@ class Executor:
         unfamiliar = self._slow.merge(edges) == Novelty.EDGE or has_printed
         if unfamiliar and self._observer.is_new_timeout(edges):
             return True
-        spent = self._hung_seconds if has_printed else self._rerun_seconds
-        return spent < _RERUN_SHARE * (time.monotonic() - self._created)
+        return self._rerun_seconds[has_printed] < _RERUN_SHARE * (time.monotonic() - self._created)
 
     def _rerun_at_cap(self, data: bytes, method: str, traced: bool, has_printed: bool) -> int:
         timeout, started = self.vm.timeout, time.monotonic()
@@ -207,7 +227,5 @@ class Executor:
             return self.run(data, method, traced=traced)
         finally:
             self.vm.timeout = timeout
-            self._rerun_seconds += (seconds := time.monotonic() - started)
-            # Only runs that print and then hang use up the patience for reports.
-            if has_printed and self.vm.result is Result.TIMEOUT:
-                self._hung_seconds += seconds
+            if not has_printed or self.vm.result is Result.TIMEOUT:
+                self._rerun_seconds[has_printed] += time.monotonic() - started

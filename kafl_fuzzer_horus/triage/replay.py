@@ -47,7 +47,7 @@ class Replayer:
     def __init__(self, vm: Vm) -> None:
         self.vm = vm
         self._collect: Callable[[Outcome], object] = id
-        self.executor = Executor(vm, self)
+        self.executor = Executor(vm, self, outlives_aborts=True)
         self.operations = Operations.of(vm)
 
     def run(self, data: bytes) -> Verdict:

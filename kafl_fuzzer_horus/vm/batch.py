@@ -3,12 +3,21 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.native import ffi, lib
 from kafl_fuzzer_horus.vm.files import BATCH_BYTES, VmFiles
 
 
+class InputTooLarge(HorusError):
+    def __init__(self, size: int, limit: int) -> None:
+        super().__init__(
+            f"an input of {size} bytes is over the limit of {limit}: raise --payload-size"
+        )
+
+
 class Batch:
-    def __init__(self, files: VmFiles) -> None:
+    def __init__(self, files: VmFiles, max_input: int) -> None:
+        self._max_input = max_input
         self.native = files.batch.pointer("HorusBatch")
         self.capacity = files.batch_bytes
         self._data = memoryview(files.batch.map)[ffi.sizeof("HorusBatch") :]
@@ -31,6 +40,8 @@ class Batch:
         """Replace the batch with the next inputs, while any would fit, and return how many."""
         entries, used = [], 0
         for data in islice(inputs, lib.HORUS_BATCH_INPUTS_MAX):
+            if len(data) > self._max_input:
+                raise InputTooLarge(len(data), self._max_input)
             entries.append((used, len(data), 0))
             self._data[used : used + len(data)] = data
             used += len(data)

@@ -9,7 +9,7 @@ from typing import Self
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.native import ffi, lib
 from kafl_fuzzer_horus.text import one_line, printable
-from kafl_fuzzer_horus.vm.batch import Batch
+from kafl_fuzzer_horus.vm.batch import Batch, InputTooLarge
 from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.coverage import RunCoverage, SeenMap
 from kafl_fuzzer_horus.vm.files import Snapshot, VmFiles
@@ -47,6 +47,10 @@ class VmLost(HorusError):
     """QEMU itself died or froze, as against its guest. `Vm.start` replaces it."""
 
 
+class VmAborted(HorusError):
+    """The guest asked for the campaign to end, or broke Nyx's protocol."""
+
+
 class Vm:
     transport: Transport
 
@@ -68,7 +72,7 @@ class Vm:
         self._process: QemuProcess | None = None
         self._memory: GuestMemory | None = None
         self.files = files = VmFiles(config, worker_id, self._snapshot)
-        self.batch = Batch(files)
+        self.batch = Batch(files, config.max_input)
         self.seen = SeenMap(files.seen.map)
         self.output = GuestOutput(files.serial, self._listener)
         self._aux = files.aux.pointer("NyxAux")
@@ -143,10 +147,7 @@ class Vm:
         if type(data) is not bytes:  # An array may have more bytes than items.
             data = bytes(memoryview(data))
         if len(data) > self._max_input:
-            raise HorusError(
-                f"an input of {len(data)} bytes is over the limit of {self._max_input}: "
-                "raise --payload-size"
-            )
+            raise InputTooLarge(len(data), self._max_input)
         lib.horus_write_input(self._runner, data, len(data))
 
     def run(self, data: bytes, *, traced: bool = False) -> Result:
@@ -221,16 +222,21 @@ class Vm:
     def _passed_on_text(self) -> bool:
         """Whether the VM stopped only to print. Raises if it aborted."""
         if self._aux.result == lib.NYX_RESULT_ABORT:
-            raise HorusError(f"the VM stopped: {one_line(self.message) or 'the agent aborted'}")
+            raise VmAborted(f"the VM stopped: {one_line(self.message) or 'the agent aborted'}")
         if self._aux.result != lib.NYX_RESULT_PRINTF:
             return False
         if self._aux.forgiven:
-            self._aux.forgiven = False
-            self.output.start_run()
+            self.output.collect_serial()
+            self._drop_forgiven_report()
         self.output.add_print(self.message, self._runner.batch.next)
         self._aux.forgive = self.output.is_forgiven
         self._aux.text_length = 0
         return True
+
+    def _drop_forgiven_report(self) -> None:
+        """It must not give its title to whatever follows it."""
+        self._aux.forgiven = False
+        self.output.forget()
 
     def _configure(self, traced: bool) -> None:
         aux = self._aux
@@ -248,6 +254,8 @@ class Vm:
         if event != _STOPPED or self._aux.result not in _RESULTS:
             self._await_result(event)
         self.result = result = _RESULTS[self._aux.result]
+        if result and self._aux.forgiven:
+            self._drop_forgiven_report()
         return result
 
     def _await_result(self, event: int) -> None:

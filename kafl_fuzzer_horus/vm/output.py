@@ -40,6 +40,9 @@ class GuestOutput:
         self._text.clear()
         self.is_exact = True
 
+    def forget(self) -> None:
+        self._text.clear()
+
     def add_print(self, text: bytes, position: int) -> None:
         """`position` is that of the running input in its batch."""
         self._drop_unless_from(position)

@@ -6,17 +6,13 @@ from pathlib import Path
 
 import msgpack
 import pytest
-from campaign.watching import last_line, running, saved, status, until
+from campaign.watching import last_line, running, saved, status, titles, until
 
 MIB = 1 << 20
 
 
 def inputs(workdir, kind):
     return [path.read_bytes() for path in (workdir / "corpus" / kind).iterdir()]
-
-
-def titles(workdir):
-    return {(finding["kind"], finding["title"]) for finding in status(workdir)["findings"]}
 
 
 def methods(workdir):

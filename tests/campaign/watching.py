@@ -16,6 +16,10 @@ def status(workdir):
     return json.loads(subprocess.check_output([KAFL, "status", "--json", "-w", workdir]))
 
 
+def titles(workdir):
+    return {(finding["kind"], finding["title"]) for finding in status(workdir)["findings"]}
+
+
 def last_line(done):
     return done.stderr.strip().splitlines()[-1]
 

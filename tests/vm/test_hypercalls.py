@@ -83,6 +83,11 @@ def test_an_init_call_after_the_snapshot_aborts(boot):
         boot("calls", horus=False).run(b"i")
 
 
+def test_a_batch_takes_no_input_that_is_too_large(boot):
+    with pytest.raises(HorusError, match="over the limit of 4092"):
+        boot("tiny", payload_size=4096).batch.fill(iter([bytes(4093)]))
+
+
 def test_only_the_submitted_address_space_is_traced(boot):
     vm = boot("calls", horus=False)
 
