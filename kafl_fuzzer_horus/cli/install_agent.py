@@ -9,8 +9,8 @@ from kafl_fuzzer_horus.cli.options import add_command
 from kafl_fuzzer_horus.cli.patched_tree import change_tree
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.install.agent_module import build_module
-from kafl_fuzzer_horus.install.agent_patch import agent_patch, harness_names
-from kafl_fuzzer_horus.install.kernel import build_kernel
+from kafl_fuzzer_horus.install.agent_patch import HARNESSES, agent_patch, harness_names
+from kafl_fuzzer_horus.install.kernel import build_kernel, check_folders
 
 
 def add_parser(subparsers: Any) -> None:
@@ -67,12 +67,19 @@ def run(args: argparse.Namespace) -> int:
         print("  kafl fuzz --horus --kernel VMLINUZ --initrd initrd.cpio")
         return 0
 
+    output = args.build_dir or Path("horus-build")
+    if args.build:
+        check_folders(args.tree, output)
     patch = agent_patch(args.tree, args.harness, examples=args.examples)
     if not change_tree(args, patch, "The agent"):
         return 0
     if args.build:
-        output = args.build_dir or Path("horus-build")
-        image = build_kernel(args.tree, output, config=args.config, enable=args.enable)
+        try:
+            image = build_kernel(args.tree, output, config=args.config, enable=args.enable)
+        except HorusError as error:
+            if HARNESSES in str(error):
+                error.add_note(f"To drop a harness, delete its file in {args.tree / HARNESSES}")
+            raise
         print("Fuzz it with:\n")
         for choice in [["--harness", name] for name in harness_names(patch)] or [[]]:
             print("  " + shlex.join(["kafl", "fuzz", "--horus", "--kernel", str(image), *choice]))

@@ -16,6 +16,7 @@ from kafl_fuzzer_horus.install.agent_patch import (
 
 def build_module(headers: Path, harnesses: Sequence[Path], output: Path) -> Path:
     """Build horus.ko in `output`. `headers` is a folder like /lib/modules/VERSION/build."""
+    kernel.check_folders(headers, output)
     if not (headers / "Module.symvers").is_file():
         raise HorusError(
             f"{headers} has no Module.symvers: name the folder that this kernel's modules are "
@@ -31,6 +32,6 @@ def build_module(headers: Path, harnesses: Sequence[Path], output: Path) -> Path
     }
     patching.apply(output, patching.Patch(files))
     objects = " ".join(f"harnesses/{file.stem}.o" for file in harnesses)
-    arguments = [f"M={output.absolute()}", f"HORUS_HARNESSES={objects}", "modules"]
+    arguments = [f"M={output.resolve()}", f"HORUS_HARNESSES={objects}", "modules"]
     kernel.make("Building the agent's module", headers, *arguments)
     return output / "horus.ko"

@@ -12,6 +12,7 @@ AGENT = SOURCES / "agent"
 KBUILD = AGENT / "kbuild"
 
 _HOME = "kernel/horus"
+HARNESSES = f"{_HOME}/harnesses"
 _OLDEST_LINUX = (5, 15)
 
 _REPORT_STARTS = "horus_on_report_start();"
@@ -127,7 +128,7 @@ def agent_patch(tree: Path, harnesses: Sequence[Path] = (), *, examples: bool = 
     """The agent with these harnesses, beside those that the tree has from an earlier run."""
     _check_linux(tree)
     installed = [tree / path for path in patching.added_files(tree)]
-    kept = [file for file in installed if file.match(f"{_HOME}/harnesses/*.c") and file.exists()]
+    kept = [file for file in installed if file.match(f"{HARNESSES}/*.c") and file.exists()]
     examples = examples or tree / _HOME / "examples/Makefile" in installed
 
     files: dict[str, Path | bytes] = {

@@ -57,6 +57,10 @@ def _cache(folder: Path) -> Check:
     detail = f"{folder}, {free / _GIB:.1f} GiB free"
     if not os.access(folder, os.W_OK):
         return Check("cache", False, f"{folder} is read-only: for builds, set HORUS_CACHE")
+    try:
+        kernel.check_folders(folder)
+    except HorusError as error:
+        return Check("cache", False, f"{error}, with HORUS_CACHE")
     if free < _BUILD_BYTES:
         advice = f"the first builds need {_BUILD_BYTES // _GIB}: make room, or set HORUS_CACHE"
         return Check("cache", False, f"{detail}; {advice}")

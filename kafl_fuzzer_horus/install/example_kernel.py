@@ -5,8 +5,8 @@ from pathlib import Path
 
 from kafl_fuzzer_horus.install import linux_source, patching
 from kafl_fuzzer_horus.install.agent_patch import AGENT, KBUILD, agent_patch, agent_sources
-from kafl_fuzzer_horus.install.cache import cached_build, work_tree
-from kafl_fuzzer_horus.install.kernel import build_kernel
+from kafl_fuzzer_horus.install.cache import cache_folder, cached_build, work_tree
+from kafl_fuzzer_horus.install.kernel import build_kernel, check_folders
 
 _NAME = "example-kernel"
 
@@ -21,6 +21,7 @@ def example_kernel() -> Path:
         linux_source.unpack(linux_source.example_tarball(), work / "linux")
 
     def build(products: Path) -> None:
+        check_folders(cache_folder())
         work = work_tree(_NAME, [source], unpack)
         tree, output = work / "linux", work / "build"
         patching.apply(tree, agent_patch(tree, examples=True))

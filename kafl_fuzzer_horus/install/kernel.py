@@ -1,6 +1,7 @@
 """Configuring and building a Linux tree that holds the agent."""
 
 import re
+import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def build_kernel(
     # Line tables are all that triage and cov need, and they cost little time.
     has_debug_data = "CONFIG_DEBUG_INFO=y" in (output / ".config").read_text().splitlines()
     lines = [] if has_debug_data else ["KCFLAGS=-g1"]
-    make("Building the kernel", tree, f"O={output.absolute()}", *lines, "bzImage")
+    make("Building the kernel", tree, f"O={output.resolve()}", *lines, "bzImage")
     return output / IMAGE
 
 
@@ -42,6 +43,7 @@ def configure(
     tree: Path, output: Path, *, config: Path | None = None, enable: Sequence[str] = ()
 ) -> None:
     """Write `output/.config`. `enable` holds options as NAME or NAME=VALUE."""
+    check_folders(tree, output)
     toolchain.require("building a kernel", NEEDS)
     required = [_setting(option) for option in ("HORUS_AGENT", *enable)]
     if (tree / ".config").exists() or (tree / "include/config").exists():
@@ -52,7 +54,7 @@ def configure(
     fragments = [config or KBUILD / "fuzzing.config"]
     if has_examples(tree):
         fragments.append(KBUILD / "examples.config")
-    wanted = output.absolute() / "horus.config"
+    wanted = output.resolve() / "horus.config"
     try:
         settings = [fragment.read_text(errors="replace") for fragment in fragments]
         output.mkdir(parents=True, exist_ok=True)
@@ -67,13 +69,32 @@ def configure(
     result = (output / ".config").read_text().splitlines()
     for setting in required:
         if setting not in result and not setting.endswith("=n"):
-            raise HorusError(
-                f"{setting} did not take effect: this kernel has no such option, "
-                "or it depends on one that is off, which needs an --enable too"
-            )
+            raise HorusError(f"{setting} did not take effect: {_why_not(tree, setting)}")
     for setting, packages in _PACKAGES_BY_OPTION.items():
         if setting in result:
             toolchain.require(setting, packages)
+
+
+def check_folders(*folders: Path) -> None:
+    """Kbuild hands paths to the shell unquoted, and would write to whatever the pieces name."""
+    for folder in map(Path.resolve, folders):
+        if odd := re.search(r"[^\w./+@~-]", str(folder)):
+            raise HorusError(
+                f"Linux cannot be built in or from {folder}, whose path holds {odd[0]!r}: "
+                "use another folder"
+            )
+
+
+def _why_not(tree: Path, setting: str) -> str:
+    name = setting.removeprefix("CONFIG_").partition("=")[0]
+    search = ["grep", "-rlE", "--include=Kconfig*", rf"^(menu)?config\s+{name}\s*$", str(tree)]
+    files = subprocess.run(search, capture_output=True, text=True, check=False).stdout.splitlines()
+    if not files:
+        return "this kernel has no such option"
+    return (
+        f"it depends on an option that is off, which needs an --enable too; see {files[0]}, "
+        "and any `if` around the line that sources that file"
+    )
 
 
 def make(title: str, tree: Path, *arguments: str) -> None:

@@ -89,7 +89,14 @@ def test_option_that_the_kernel_refuses(kafl_error, tree, tmp_path):
     error = kafl_error(
         "install-agent", tree, "--build", "--build-dir", tmp_path, "--enable", "INET"
     )
-    assert "CONFIG_INET=y did not take effect" in error
+    assert "CONFIG_INET=y did not take effect" in error and "net/Kconfig" in error
+
+
+@pytest.mark.parametrize("action", ["--build", "--module"])
+@pytest.mark.parametrize("name", ["my build", "a;b", "$HOME"])
+def test_a_path_that_kbuild_would_split_is_refused(kafl_error, tmp_path, action, name):
+    assert "use another folder" in kafl_error("install-agent", ".", action, "--build-dir", name)
+    assert not any(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
