@@ -42,6 +42,7 @@ def test_an_installed_horus_finds_the_planted_bug(source, qemu, tmp_path):
     run(*pip, "install", "--no-compile", source(repository))
 
     kafl = venv / "bin/kafl"
+    assert f"## {run(kafl, '--version').split()[-1]}\n" in (ROOT / "CHANGELOG.md").read_text()
     run(
         kafl,
         "fuzz",

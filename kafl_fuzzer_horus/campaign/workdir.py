@@ -50,13 +50,21 @@ class WorkDir:
             )
         return workdir
 
+    @staticmethod
+    def around(path: Path) -> Path | None:
+        """The work directory that `path` is, or lies in."""
+        return next((each for each in (path, *path.parents) if (each / _MARKER).is_file()), None)
+
     @classmethod
     def check_wish(cls, path: Path, *, purge: bool, resume: bool) -> None:
-        """Raises early, before any build, what `claimed` would raise of these two."""
+        """Raises early, before any build, some of what `claimed` would."""
         if purge and resume:
             raise HorusError("--purge and --resume contradict each other: pass one")
         if resume:
             cls.existing(path)
+        nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
+        if not os.access(nearest, os.W_OK):
+            raise HorusError(f"cannot write in {nearest}: pass another -w")
 
     @classmethod
     @contextmanager

@@ -42,7 +42,7 @@ def add_parser(subparsers: Any) -> None:
             type=integer(_ROUNDS_MIN, 10_000),
             default=_ROUNDS_MIN,
             metavar="N",
-            help="of each measure on each side (default: %(default)s)",
+            help="of each measure on each side (default, and least: %(default)s)",
         )
     for add in (speed, redqueen, coverage):
         add_engine(add, "upstream: compare with the kAFL fuzzer that you have installed")

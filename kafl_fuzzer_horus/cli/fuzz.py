@@ -61,10 +61,22 @@ def _settle(
         if "seed_dir" in values and not Path(values["seed_dir"][0]).exists():
             del values["seed_dir"]
         config.apply(parser, values, literal=True)
+        _check_same_harness(parser, args)
         # The campaign's own flags may have overridden these, so only typed ones change it now.
         files, variables = (config.without(parser, each, _lasting()) for each in (files, variables))
     config.apply(parser, files, strict=True)
     config.apply(parser, variables)
+
+
+def _check_same_harness(parser: argparse.ArgumentParser, typed: argparse.Namespace) -> None:
+    """Under another, the campaign's bugs would seem to be gone."""
+    example, harness = map(parser.get_default, ("example", "harness"))
+    is_other_harness = harness and typed.harness not in (None, harness)
+    if is_other_harness or (typed.example and typed.example != example):
+        raise HorusError(
+            f"{typed.workdir} is a campaign on {example or harness or 'another guest'}: start a "
+            "new one, with its corpus/regular as --seed-dir if you like"
+        )
 
 
 def run(args: argparse.Namespace) -> int:

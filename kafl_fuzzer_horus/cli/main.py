@@ -39,6 +39,14 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: error: {printable(message)} (see {self.prog} --help)\n")
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
+        from importlib.metadata import version  # which every other command would wait for
+
+        print(f"Horus {version('kafl-fuzzer-horus')}")
+        parser.exit()
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -97,6 +105,7 @@ def _parser(words: list[str]) -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         fromfile_prefix_chars="@",
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print Horus's version")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in words[:1] if words and words[0] in _COMMANDS else _COMMANDS:
         import_module(f"{__package__}.{command.replace('-', '_')}").add_parser(subparsers)

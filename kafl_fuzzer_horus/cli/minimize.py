@@ -19,11 +19,11 @@ def add_parser(subparsers: Any) -> None:
         "minimize",
         run,
         "shrink a finding's input, or a corpus",
-        "kafl minimize work/corpus/kasan/payload_00007 -w work -o small\n"
+        "kafl minimize work/corpus/kasan/payload_00013 -w work -o small\n"
         "  kafl minimize work/corpus/regular -w work -o seeds",
     )
     add = parser.add_argument
-    add("source", type=path, metavar="FILE|FOLDER", help="an input that fails, or a corpus")
+    add("input", type=path, metavar="FILE|FOLDER", help="an input that fails, or a corpus")
     add("-o", "--output", type=path, required=True, metavar="OUT", help="a file, or a new folder")
     add(
         "--time-limit",
@@ -36,7 +36,7 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    return _minimize_folder(args) if args.source.is_dir() else _minimize_file(args)
+    return _minimize_folder(args) if args.input.is_dir() else _minimize_file(args)
 
 
 def _minimize_file(args: argparse.Namespace) -> int:
@@ -45,14 +45,14 @@ def _minimize_file(args: argparse.Namespace) -> int:
     output: Path = args.output
     if output.is_dir() or not output.parent.is_dir():
         raise HorusError(f"-o {output}: name a file, in a folder that exists")
-    if output.exists() and output.samefile(args.source):
+    if output.exists() and output.samefile(args.input):
         raise HorusError(f"-o {output} is the input itself: name another file")
     config = saved_target(args).vm
-    original = best = read_input(args.source, config)
+    original = best = read_input(args.input, config)
     with replayer(config, args.ignore) as runner:
         wanted = runner.run(original)
         if not wanted.title:
-            raise HorusError(f"{args.source} runs normally, so there is no finding to keep")
+            raise HorusError(f"{args.input} runs normally, so there is no finding to keep")
         say(f"{wanted.kind}: {wanted.title}")
         try:
             for simpler in shrink_finding(runner, args.ignore, original, wanted, args.time_limit):
@@ -72,8 +72,8 @@ def _minimize_folder(args: argparse.Namespace) -> int:
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise HorusError(f"-o {output} is in use: name a new or empty folder")
     config = saved_target(args).vm
-    campaign_corpus = args.source / "corpus/regular"
-    folder = campaign_corpus if campaign_corpus.is_dir() else args.source
+    campaign_corpus = args.input / "corpus/regular"
+    folder = campaign_corpus if campaign_corpus.is_dir() else args.input
     inputs, remarks = read_seeds(folder, config.max_input)
     for line in remark_lines(remarks):
         warn(line)

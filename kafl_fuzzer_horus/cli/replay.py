@@ -20,10 +20,10 @@ def add_parser(subparsers: Any) -> None:
         "replay",
         run,
         "run an input again and print its report, or check a fix",
-        "kafl replay work/corpus/kasan/payload_00007 -w work\n"
+        "kafl replay work/corpus/kasan/payload_00013 -w work\n"
         "  kafl replay --all -w work --kernel fixed/arch/x86/boot/bzImage",
     )
-    parser.add_argument("file", nargs="?", type=path, metavar="FILE", help="the input")
+    parser.add_argument("input", nargs="?", type=path, metavar="FILE", help="the input")
     parser.add_argument(
         "--all", action="store_true", help="rerun the findings; exit status 1 if one still fails"
     )
@@ -32,7 +32,7 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if bool(args.file) == args.all:
+    if bool(args.input) == args.all:
         raise HorusError("pass either an input FILE or --all")
     if args.all and args.gdb:
         raise HorusError("--gdb takes one input FILE, not --all")
@@ -44,7 +44,7 @@ def _replay_one(args: argparse.Namespace) -> int:
     from kafl_fuzzer_horus.triage.stack import symbolise
 
     target = saved_target(args, portable=args.gdb)
-    data, code = read_input(args.file, target.vm), guest_code(args, target)
+    data, code = read_input(args.input, target.vm), guest_code(args, target)
     if args.gdb:
         verdict = debug(target.vm, args.ignore, code, data, _announce_gdb)
     else:

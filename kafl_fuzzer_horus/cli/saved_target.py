@@ -52,9 +52,21 @@ def guest_code(args: argparse.Namespace, target: Target) -> "GuestCode":
     return GuestCode(target.vm, target.vmlinux, args.modules or ())
 
 
+def _choose_workdir(parser: argparse.ArgumentParser, args: argparse.Namespace) -> None:
+    """With no -w, an input's own campaign comes before the default one."""
+    file = getattr(args, "input", None)
+    if own := file and WorkDir.around(file):
+        args.workdir = own
+        parser.set_defaults(workdir=own)
+    elif file and WorkDir.around(args.workdir) == args.workdir:
+        warn(f"with no -w, the guest's settings are those of the campaign in {args.workdir}")
+
+
 def _settle(
     parser: argparse.ArgumentParser, args: argparse.Namespace, files: Values, variables: Values
 ) -> None:
+    if args.workdir is parser.get_default("workdir"):
+        _choose_workdir(parser, args)
     campaign_settings(parser, args, files, variables)
     # So far `args` holds only what was typed. The campaign's symbols do not fit another kernel,
     # nor does its own guest mix with an example.

@@ -177,6 +177,7 @@ def _base(args: argparse.Namespace, qemu_nyx: bool) -> Target:
     """The target before the flags change it."""
     if not args.example:
         name = str(args.qemu_kernel or args.qemu_image or args.qemu_bios)
+        name += f", harness {args.harness}," * bool(args.harness)
         return Target(name, VmConfig(args.qemu_path or portable_vm()), [], None)
     from kafl_fuzzer_horus.install.examples import prepare
 

@@ -18,8 +18,9 @@ _FRAME = re.compile(
     re.ASCII,
 )
 _END_OF_TRACE = re.compile(r"</TASK>|---\[ end|(?:^|\])\s*$")
-# The kernel counts the padding after a function as part of it.
+# The kernel counts the padding after a function as part of it; a module's ends with a page.
 _PADDING_MAX = 64
+_PAGE = 4096
 
 
 class Frame(NamedTuple):
@@ -118,10 +119,15 @@ def _at(place: Place) -> str:
     return f"{place.file}:{place.line}"
 
 
+def _fits(start: int, size: int, frame: Frame) -> bool:
+    ends_module = frame.module and not (start + frame.size) % _PAGE and frame.offset <= size
+    return 0 <= frame.size - size < (_PAGE if ends_module else _PADDING_MAX)
+
+
 def _address(symbols: Symbols, frame: Frame) -> int | None:
     """The size tells apart static functions of one name, and shows up symbols of another build."""
     named = symbols.functions_named(frame.function)
-    fitting = [each for each in named if 0 <= frame.size - each.size < _PADDING_MAX]
+    fitting = [each for each in named if _fits(each.start, each.size, frame)]
     if len(fitting) > 1:
         fitting = [each for each in fitting if each.size == frame.size]
     if len(fitting) != 1 or frame.offset > frame.size:

@@ -200,7 +200,7 @@ class Vm:
                     f"QEMU did not start the guest: {cause}"
                     if cause
                     else "the guest reset or powered off before its agent asked for an input: "
-                    "check that it has an agent (`kafl install-agent`) and a harness"
+                    "check that it has an agent (`kafl install-agent`), a harness and enough memory"
                 )
             has_turn = event == _STOPPED and not self._passed_on_text()
             if has_turn and self._aux.state == lib.NYX_STATE_FUZZING:

@@ -88,6 +88,12 @@ def test_a_config_file_does_not_change_a_resumed_guest(fuzz, kafl, work, guest, 
     assert (work / "config.yaml").read_text() == settings and status(work)["execs"] == 200
 
 
+@pytest.mark.parametrize("flag", ["--harness=second", "--example=x509"])
+def test_a_resume_keeps_its_harness(fuzz, kafl, work, flag):
+    fuzz("tiny", "--harness", "first", "--abort-exec", 1)
+    assert "campaign on first" in last_line(kafl("fuzz", "--resume", "-w", work, flag, status=1))
+
+
 def test_a_resume_cannot_make_the_payload_smaller_than_an_input(fuzz, kafl, work, seeds):
     fuzz("tiny", *seeds(bytes(5000)), "--abort-exec", 1)
     done = kafl("fuzz", "--resume", "-w", work, "--payload-size", 4096, status=1)

@@ -18,6 +18,14 @@ def test_fix_is_checked_against_every_bug(campaign, kafl, parser):
     assert "No finding reproduces" in whole.stdout
 
 
+def test_an_input_brings_its_own_campaign(campaign, kafl, guest, as_json):
+    campaign()
+    kafl("fuzz", "--kernel", guest("tiny"), "--abort-exec", 1)
+    finding = as_json("status")["findings"][0]
+    assert finding["title"] in kafl("replay", finding["input"]).stdout
+    assert "kafl-horus/workdir" in kafl("replay", "seeds/0").stderr
+
+
 def test_flags_can_stand_in_for_a_campaign(kafl, parser, tmp_path):
     (tmp_path / "input").write_bytes(b"fine")
     assert "ended normally" in kafl("replay", "input", "--kernel", parser()).stdout

@@ -101,6 +101,10 @@ def test_module_frames_get_lines_unless_the_build_differs(module, tmp_path):
     ]
 
 
+def test_a_modules_last_function_reaches_to_the_end_of_its_page(module, tmp_path):
+    assert "my-driver.c:" in symbolise(guest_code(tmp_path), " entry+0x8/0x1000 [my_driver]")
+
+
 def test_module_is_placed_by_the_instructions_that_ran(module, tmp_path):
     base = 0xFFFF_FFFF_C012_3000
     executed = {base + each.address for each in module.decode(0, module.functions[0].size, 64)}

@@ -39,6 +39,12 @@ def test_debug_refuses_symbols_that_are_no_elf_file(debug):
     assert "ELF" in debug(b"data", "--symbols", "input", status=1).stderr
 
 
+def test_the_manuals_example_of_the_library():
+    page = (Path(__file__).parents[2] / "docs/redqueen.md").read_text()
+    exec(page.partition("```python")[2].partition("```")[0], names := {})
+    assert names["best"].offset == 0
+
+
 def test_latency_benchmark(kafl, tmp_path):
     done = kafl("bench", "redqueen", "--example", "comparisons-1000", "--json", "--plot", "p.svg")
     rows = json.loads(done.stdout)["rows"]
