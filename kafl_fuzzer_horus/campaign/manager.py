@@ -120,16 +120,17 @@ class Manager:
         size, bitmap = self._settings.vm.bitmap_size, self._workdir.path / NORMAL_BITMAP
         if bitmap.exists() and (earlier := bitmap.stat().st_size) != size:
             raise HorusError(f"{self._workdir.path} was made with --bitmap-size {earlier}")
+        max_input = self._settings.vm.max_input
         for saved in self._journal.replay():
+            data = saved.discovery.data if isinstance(saved, Accepted) else b""
+            if (length := len(saved if isinstance(saved, bytes) else data)) > max_input:
+                raise InputTooLarge(length, max_input)
             if isinstance(saved, bytes):
                 self._import(saved)
             elif isinstance(saved, Advanced) or fit(saved.discovery.edges, size):
                 self._corpus.apply(saved)
             else:
                 raise HorusError(f"{self._workdir.path} was made with a larger --bitmap-size")
-        inputs = [*self._corpus.imports.values(), *(each.data for each in self._corpus.entries)]
-        if (largest := max(map(len, inputs), default=0)) > self._settings.vm.max_input:
-            raise InputTooLarge(largest, self._settings.vm.max_input)
         self._corpus.last_id = self._journal.last_id
         self._corpus.epoch = self._earlier.counters.execs
         for seed in self._settings.seeds:

@@ -52,8 +52,16 @@ class WorkDir:
 
     @staticmethod
     def around(path: Path) -> Path | None:
-        """The work directory that `path` is, or lies in."""
-        return next((each for each in (path, *path.parents) if (each / _MARKER).is_file()), None)
+        """The user's own work directory that `path` is, or in whose corpus it lies.
+
+        Not another's: its settings can name any program as QEMU.
+        """
+        path = path.resolve()
+        holders = (each.parent for each in (path, *path.parents) if each.name == "corpus")
+        for folder in (path, *holders):
+            if (folder / _MARKER).is_file() and folder.stat().st_uid == os.getuid():
+                return folder
+        return None
 
     @classmethod
     def check_wish(cls, path: Path, *, purge: bool, resume: bool) -> None:

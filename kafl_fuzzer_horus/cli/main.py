@@ -84,8 +84,10 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
 def _joined(words: list[str]) -> list[str]:
     """argparse would take QEMU's `-machine` for our `-m`."""
-    rest = iter(words)
-    return [f"{word}={next(rest, '')}" if word in _QEMU_FLAGS else word for word in rest]
+    joined: list[str] = []
+    for word in words:
+        joined.append(f"{joined.pop()}={word}" if joined and joined[-1] in _QEMU_FLAGS else word)
+    return joined
 
 
 def _wants_upstream(words: list[str]) -> bool:

@@ -15,7 +15,7 @@ from kafl_fuzzer_horus.cli.config import Values
 
 Settle = Callable[[argparse.ArgumentParser, argparse.Namespace, Values, Values], None]
 
-_WORKDIR_KEYS = ("workdir", "work_dir")
+_EARLY_KEYS = ("workdir", "work_dir", "resume")  # They say which other settings count.
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _BYTES = {"k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 
@@ -87,8 +87,8 @@ def _configure(
     parse_again: Callable[[], argparse.Namespace],
 ) -> None:
     files, variables = config.user_values()
-    workdirs = {key: value for key, value in (files | variables).items() if key in _WORKDIR_KEYS}
-    config.apply(parser, workdirs)
+    early = {key: value for key, value in (files | variables).items() if key in _EARLY_KEYS}
+    config.apply(parser, early)
     if settings:
         settings(parser, parse_again(), files, variables)
 

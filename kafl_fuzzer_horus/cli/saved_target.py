@@ -58,7 +58,7 @@ def _choose_workdir(parser: argparse.ArgumentParser, args: argparse.Namespace) -
     if own := file and WorkDir.around(file):
         args.workdir = own
         parser.set_defaults(workdir=own)
-    elif file and WorkDir.around(args.workdir) == args.workdir:
+    if file and WorkDir.around(args.workdir):
         warn(f"with no -w, the guest's settings are those of the campaign in {args.workdir}")
 
 

@@ -24,7 +24,7 @@ from kafl_fuzzer_horus.vm.qemu_nyx import is_qemu_nyx
 
 _PAGE = lib.HORUS_PAGE_SIZE
 _SLOTS = range(lib.NYX_RANGE_SLOTS)
-_RELATIVE_FILE = re.compile(r"(?:^|(?<!,),)[\w.]*file(?:name)?=(?![/,]|$|\w+:)")
+_FILE_OPTION = re.compile(r"(file(?:name)?=)((?:[^,]|,,)+)")
 
 
 class Target(NamedTuple):
@@ -229,5 +229,11 @@ def _words(text: str) -> str:
         words = shlex.split(text)
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from error
-    absolute = [_RELATIVE_FILE.sub(lambda key: f"{key[0]}{escaped(Path.cwd())}/", w) for w in words]
+    absolute = [_FILE_OPTION.sub(_absolute, word) for word in words]
     return text if absolute == words else shlex.join(absolute)
+
+
+def _absolute(option: re.Match[str]) -> str:
+    """The value may also name a node, or firmware."""
+    file = Path(option[2].replace(",,", ","))
+    return option[1] + escaped(file.absolute()) if file.is_file() else option[0]

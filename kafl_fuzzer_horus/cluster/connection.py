@@ -50,6 +50,8 @@ def connected(address: str, workers: int) -> Iterator[None]:
         raise HorusError("--ray needs Ray: pip install ray")
     options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     with ExitStack() as cleanup:
+        # Or a late call from another thread would start a Ray of its own, with none of this.
+        cleanup.enter_context(patch.dict(os.environ, RAY_ENABLE_AUTO_CONNECT="0"))
         if address == LOCAL:
             cleanup.enter_context(private_ray())
             folder = tempfile.TemporaryDirectory(prefix="horus-ray-", ignore_cleanup_errors=True)

@@ -27,6 +27,7 @@ from kafl_fuzzer_horus.errors import HorusError
 
 _PLACEMENT_SECONDS = 2
 _STOP_SECONDS = 5
+_MOVE_SECONDS = 6  # for the last workers to find room, once their node has failed
 _FAILED_NODES_MAX = 3  # before any has started the guest, which is then to blame
 _HEAD_SECONDS = 20  # After 60, Ray itself ends this process.
 
@@ -61,6 +62,7 @@ class ClusterCrew:
         self._tell = tell
         self._failures: dict[str, Failed] = {}  # by node
         self._has_started = False
+        self._stranded: Failed | None = None  # why no node has had a worker since
         self._reservations = [self._reserve() for _ in range(settings.workers)]
         self._links: dict[str, Link] = {}
         self._leaving: list[Link] = []
@@ -80,25 +82,18 @@ class ClusterCrew:
                 yield worker, report
         for node, link in self._links.items():
             if link.failure and node not in self._failures:
-                self._failures[node] = link.failure
+                self._stranded = self._failures[node] = link.failure
                 self._reserved = time.monotonic()
                 self._tell(f"Ray: {link.failure.message}")
-        if self._failures and not (self._has_started or self._has_hope):
-            yield 0, next(iter(self._failures.values()))
-
-    @property
-    def _has_hope(self) -> bool:
-        is_moving = self._is_placing and len(self._failures) < _FAILED_NODES_MAX
-        return is_moving or any(not link.failure for link in self._links.values())
-
-    @property
-    def _is_placing(self) -> bool:
-        """Whether Ray may still be looking for room."""
-        return time.monotonic() < self._reserved + _PLACEMENT_SECONDS
+        if any(not link.failure for link in self._links.values()):
+            self._stranded = None
+        is_hopeless = len(self._failures) >= _FAILED_NODES_MAX and not self._has_started
+        if self._stranded and (is_hopeless or time.monotonic() > self._reserved + _MOVE_SECONDS):
+            yield 0, self._stranded
 
     def tend(self) -> None:
         now = time.monotonic()
-        is_early = self._is_placing
+        is_early = now < self._reserved + _PLACEMENT_SECONDS
         if not self._placement:
             if now >= self._due or is_early:
                 self._placement, self._due = _in_background(self.placement), now + _HEAD_SECONDS

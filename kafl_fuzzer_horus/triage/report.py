@@ -52,8 +52,7 @@ _REPORTS = _headlines(
     (r"^WARNING: (suspicious RCU usage|inconsistent lock state)", r"\1"),
     (r"^watchdog: BUG: soft lockup", "BUG: soft lockup"),
 )
-# Ordinary messages can look like this too.
-_OTHER_REPORT = re.compile(r"^(?:WARNING|BUG): [A-Za-z][A-Za-z_ -]*[a-z]", re.MULTILINE)
+_UNLISTED = re.compile(r"^(WARNING|BUG): [A-Za-z][A-Za-z_ -]*[a-z]", re.MULTILINE)
 _PANIC = re.compile(r"^Kernel panic - not syncing: (.*)", re.MULTILINE)
 _TRACE = "Call Trace:"
 
@@ -63,27 +62,33 @@ def title(kind: str, message: bytes, output: bytes) -> str:
     if kind == "timeout":
         return kind
     said, printed = (_LOG_PREFIX.sub("", printable(each)) for each in (message, output))
-    found = _kernel_title(said) or one_line(message) or _kernel_title(printed)
-    return (found or _other_title(printed, len(printed)) or kind)[:_TITLE_LENGTH_MAX]
+    is_report = _TRACE in said or _PANIC.search(said)
+    found = _listed_title(said) or (_unlisted_title(said) if is_report else None)
+    found = found or one_line(message) or _listed_title(printed) or _unlisted_title(printed)
+    return one_line(found or kind)[:_TITLE_LENGTH_MAX]
 
 
-def _kernel_title(text: str) -> str | None:
+def _listed_title(text: str) -> str | None:
     matches = [(match, name) for pattern, name in _REPORTS if (match := pattern.search(text))]
-    if matches:
-        match, template = min(matches, key=lambda found: found[0].start())
-        return one_line(_report_title(match.expand(template), text[match.start() :]))
+    if not matches:
+        return None
+    match, template = min(matches, key=lambda found: found[0].start())
+    return _report_title(match.expand(template), text[match.start() :])
+
+
+def _unlisted_title(text: str) -> str | None:
+    """Ordinary messages start with WARNING too, so one counts for little without a trace."""
     panic = _PANIC.search(text)
-    # A panic prints a trace of its own, which says nothing of the lines before it.
-    trace = text.find(_TRACE, 0, panic.start() if panic else None)
-    if other := _other_title(text, max(trace, 0)):
-        return other
-    return panic and one_line(f"kernel panic: {panic[1]}")
-
-
-def _other_title(text: str, end: int) -> str | None:
-    """From the last likely line before `end`."""
-    matches = list(_OTHER_REPORT.finditer(text, 0, end))
-    return one_line(_report_title(matches[-1][0], text[matches[-1].start() :])) if matches else None
+    lines = list(_UNLISTED.finditer(text, 0, panic.start() if panic else len(text)))
+    trace = text.rfind(_TRACE, 0, panic.start() if panic else None)
+    likeliest = [
+        *(line for line in lines if line[1] == "BUG"),
+        *(line for line in reversed(lines) if line.start() < trace),
+        *([] if panic else lines),
+    ]
+    if likeliest:
+        return _report_title(likeliest[0][0], text[likeliest[0].start() :])
+    return panic and f"kernel panic: {panic[1]}"
 
 
 def _report_title(headline: str, report: str) -> str:

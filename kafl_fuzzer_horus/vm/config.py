@@ -72,7 +72,7 @@ class VmConfig:
         return "QEMU-Nyx" if self.qemu_nyx else "the portable VM"
 
     def linked_files(self) -> dict[str, Path]:
-        """The user's files, by the plain names under which the command line gives them."""
+        """The user's files, by field. The VM's folder has a link of that name to each."""
         files = {field: getattr(self, field) for field in GUEST_FILES}
         return {name: path.absolute() for name, path in files.items() if path}
 

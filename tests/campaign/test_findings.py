@@ -92,10 +92,12 @@ def test_a_config_file_does_not_change_a_resumed_guest(fuzz, kafl, work, guest, 
 def test_a_resume_keeps_its_harness(fuzz, kafl, work, flag):
     fuzz("tiny", "--harness", "first", "--abort-exec", 1)
     assert "campaign on first" in last_line(kafl("fuzz", "--resume", "-w", work, flag, status=1))
+    by_variable = kafl("fuzz", "-w", work, flag, status=1, env=os.environ | {"KAFL_RESUME": "1"})
+    assert "campaign on first" in last_line(by_variable)
 
 
 def test_a_resume_cannot_make_the_payload_smaller_than_an_input(fuzz, kafl, work, seeds):
-    fuzz("tiny", *seeds(bytes(5000)), "--abort-exec", 1)
+    fuzz("gates", *seeds(b"", b"....open sesame".ljust(5000, b"\0")), "--abort-exec", 2)
     done = kafl("fuzz", "--resume", "-w", work, "--payload-size", 4096, status=1)
     assert "5000 bytes is over the limit of 4092" in last_line(done)
     kafl("fuzz", "--resume", "-w", work, "--abort-exec", 1)

@@ -23,7 +23,7 @@ def test_an_input_brings_its_own_campaign(campaign, kafl, guest, as_json):
     kafl("fuzz", "--kernel", guest("tiny"), "--abort-exec", 1)
     finding = as_json("status")["findings"][0]
     assert finding["title"] in kafl("replay", finding["input"]).stdout
-    assert "kafl-horus/workdir" in kafl("replay", "seeds/0").stderr
+    assert "kafl-horus/workdir" in kafl("replay", "work/corpus/../../seeds/0").stderr
 
 
 def test_flags_can_stand_in_for_a_campaign(kafl, parser, tmp_path):

@@ -38,6 +38,9 @@ def test_an_ordinary_warning_hides_neither_a_panic_nor_an_unlisted_report():
     assert title("crash", b"", chatter + panic) == "kernel panic: planted"
     report = b"BUG: Bad page state\n" + trace
     assert title("crash", b"", chatter + report + panic) == "BUG: Bad page state in culprit"
+    assert title("crash", b"", trace + report + panic) == "BUG: Bad page state in culprit"
+    assert title("crash", b"", b"BUG: lost record\n" + panic) == "BUG: lost record in culprit"
+    assert title("crash", b"", b"BUG: lost record\n" + chatter) == "BUG: lost record"
 
 
 def test_a_message_that_only_starts_like_a_report_is_the_title():
