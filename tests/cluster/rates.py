@@ -42,7 +42,7 @@ class Contestant:
             options.append(f"--ray={nodes.address}")
         else:
             options.append("--cpu-offset=0")  # so that it claims no core
-        stack.enter_context(running(self.work, *options))
+        self.campaign = stack.enter_context(running(self.work, *options))
         until(lambda: busy_workers(self.work) == 2)
         self.processes = descendants() - others
         self.seconds = 0
@@ -63,6 +63,7 @@ class Contestant:
 
     def totals(self):
         """Seconds, executions, and CPU seconds outside the workers and their VMs."""
+        assert self.campaign.poll() is None, self.campaign.stdout.read()
         counters = read_figures(WorkDir(self.work)).counters
         assert not counters.restarts, "a new process would not have been stopped"
         alive = set(filter(psutil.Process.is_running, self.processes))
@@ -74,7 +75,8 @@ class Contestant:
 def compare(campaign, way, seed, turns):
     """Executions/s and other processes' cores: of the local campaign, then of its rival."""
     with ExitStack() as stack:
-        both = [Contestant(stack, campaign, each, seed) for each in ("local", way)]
+        step = -1 if seed % 2 else 1  # Who starts second gains about 1%.
+        both = [Contestant(stack, campaign, each, seed) for each in ("local", way)[::step]][::step]
         totals = []
         for count in (WARM_UP_TURNS, turns):
             for contestant in both * count:
@@ -85,7 +87,7 @@ def compare(campaign, way, seed, turns):
         yield execs / seconds, cpu / seconds
 
 
-def main(campaign, pairs="5", seconds="60", way="ray"):
+def main(campaign, pairs="12", seconds="25", way="ray"):
     ratios = []
     for seed in range(int(pairs)):
         local, rival = compare(campaign, way, seed, int(seconds) // TURN_SECONDS)
