@@ -16,6 +16,7 @@ from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.vm.files import Snapshot
 
 _SILENT_SECONDS = 15
+_AWAY_SECONDS = 5
 _EARLY_DEATHS_MAX = 5
 _FILES_PER_WORKER, _OTHER_FILES = 3, 128
 
@@ -66,6 +67,7 @@ class LocalCrew:
         self._retired_execs: Counter[int] = Counter()
         self._early_deaths = 0
         self._is_stopping = False
+        self._tended = time.monotonic()
         self.assign(range(settings.workers) if numbers is None else numbers)
 
     def assign(self, numbers: Iterable[int]) -> None:
@@ -95,6 +97,11 @@ class LocalCrew:
                 yield worker.number, self._retire(worker)
 
     def tend(self) -> None:
+        # Ctrl-Z stops the workers too, and that is no silence of theirs.
+        before, self._tended = self._tended, time.monotonic()
+        if self._tended - before > _AWAY_SECONDS:
+            for each in self._workers.values():
+                each.last_heard = self._tended
         for number in self._numbers:
             if self._execs_left(number) == 0:
                 continue

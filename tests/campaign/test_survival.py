@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 
 import msgpack
 import pytest
@@ -61,6 +62,20 @@ def test_a_frozen_vm_shows_a_rate_of_zero_and_is_replaced(work, gates):
         until(lambda: status(work)["restarts"] == 1)
         assert not is_alive(frozen)
         goes_on(work)
+
+
+def test_a_long_ctrl_z_replaces_no_worker(work, guest, qemu):
+    with running(work, "--horus", "--kernel", guest("tiny"), "-t", 60) as campaign:
+        (worker,) = campaign.workers()
+        worker.suspend()
+        time.sleep(0.5)
+        campaign.suspend()
+        time.sleep(16)
+        campaign.resume()
+        time.sleep(0.5)
+        worker.resume()
+        goes_on(work)
+        assert is_alive(worker) and not status(work)["restarts"]
 
 
 def test_a_resume_with_the_same_seed_makes_new_mutants(fuzz, work, seeds):
