@@ -19,7 +19,8 @@ def test_three_calls_are_found_minimized_and_printed(kafl):
     target = ["--horus", "--example", "syscalls", "--trace-only", "kernel/horus/examples"]
     limits = ["--seed", 1, "--stop-on-finding", "--abort-exec", 3_000_000]
     kafl("fuzz", *target, *limits, "-w", "work", status=1, timeout=900)
-    (finding,) = json.loads(kafl("status", "-w", "work", "--json").stdout)["findings"]
+    # The worker may reach the bug again before it is told to stop.
+    finding, *_ = json.loads(kafl("status", "-w", "work", "--json").stdout)["findings"]
     assert finding["title"] == PLANTED
 
     kafl("minimize", finding["input"], "-w", "work", "-o", "small", timeout=900)
