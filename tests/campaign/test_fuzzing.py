@@ -58,7 +58,7 @@ def test_a_nested_record_grows_with_all_the_lengths_around_it(fuzz, work, seeds)
     seed = record(2, b"deep")
     for _ in range(4):
         seed = record(1, record(3, b"before") + seed)
-    fuzz("records", *seeds(seed), "--abort-exec", 300_000, "--stop-on-finding", status=1)
+    fuzz("records", *seeds(seed), "--abort-exec", 3_000_000, "--stop-on-finding", status=1)
     assert titles(work) == {("crash", "planted: a long value")}
 
 
