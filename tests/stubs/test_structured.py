@@ -20,8 +20,8 @@ def test_three_calls_are_found_minimized_and_printed(kafl):
     limits = ["--seed", 1, "--stop-on-finding", "--abort-exec", 3_000_000]
     kafl("fuzz", *target, *limits, "-w", "work", status=1, timeout=900)
     # The worker may reach the bug again before it is told to stop.
-    finding, *_ = json.loads(kafl("status", "-w", "work", "--json").stdout)["findings"]
-    assert finding["title"] == PLANTED
+    finding, *others = json.loads(kafl("status", "-w", "work", "--json").stdout)["findings"]
+    assert {each["title"] for each in (finding, *others)} == {PLANTED}
 
     kafl("minimize", finding["input"], "-w", "work", "-o", "small", timeout=900)
     opened, dropped, written, *report = kafl("replay", "small", "-w", "work").stdout.splitlines()
