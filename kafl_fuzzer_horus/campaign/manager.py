@@ -120,21 +120,27 @@ class Manager:
         size, bitmap = self._settings.vm.bitmap_size, self._workdir.path / NORMAL_BITMAP
         if bitmap.exists() and (earlier := bitmap.stat().st_size) != size:
             raise HorusError(f"{self._workdir.path} was made with --bitmap-size {earlier}")
-        max_input = self._settings.vm.max_input
         for saved in self._journal.replay():
-            data = saved.discovery.data if isinstance(saved, Accepted) else b""
-            if (length := len(saved if isinstance(saved, bytes) else data)) > max_input:
-                raise InputTooLarge(length, max_input)
-            if isinstance(saved, bytes):
-                self._import(saved)
-            elif isinstance(saved, Advanced) or fit(saved.discovery.edges, size):
-                self._corpus.apply(saved)
-            else:
-                raise HorusError(f"{self._workdir.path} was made with a larger --bitmap-size")
+            match saved:
+                case bytes():
+                    self._check_size(saved)
+                    self._import(saved)
+                case Accepted(_, found):
+                    self._check_size(found.data)
+                    if not fit(found.edges, size):
+                        path = self._workdir.path
+                        raise HorusError(f"{path} was made with a larger --bitmap-size")
+                    self._corpus.apply(saved)
+                case Advanced():
+                    self._corpus.apply(saved)
         self._corpus.last_id = self._journal.last_id
         self._corpus.epoch = self._earlier.counters.execs
         for seed in self._settings.seeds:
             self._import(seed)
+
+    def _check_size(self, data: bytes) -> None:
+        if len(data) > self._settings.vm.max_input:
+            raise InputTooLarge(len(data), self._settings.vm.max_input)
 
     def _step(self) -> None:
         for worker, report in self._crew.reports():

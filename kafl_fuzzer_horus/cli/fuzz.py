@@ -63,7 +63,8 @@ def _settle(
         config.apply(parser, values, literal=True)
         _check_same_harness(parser, args)
         # The campaign's own flags may have overridden these, so only typed ones change it now.
-        files, variables = (config.without(parser, each, _lasting()) for each in (files, variables))
+        lasting = _lasting()
+        files, variables = (config.without(parser, each, lasting) for each in (files, variables))
     config.apply(parser, files, strict=True)
     config.apply(parser, variables)
 

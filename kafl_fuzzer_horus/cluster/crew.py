@@ -60,7 +60,7 @@ class ClusterCrew:
         }
         self._campaign = Campaign(remote, corpus, shared, archives)
         self._tell = tell
-        self._failures: dict[str, Failed] = {}  # by node
+        self._failed_nodes: set[str] = set()
         self._has_started = False
         self._stranded: Failed | None = None  # why no node has had a worker since
         self._reservations = [self._reserve() for _ in range(settings.workers)]
@@ -81,13 +81,14 @@ class ClusterCrew:
                 self._has_started |= isinstance(report, Started)
                 yield worker, report
         for node, link in self._links.items():
-            if link.failure and node not in self._failures:
-                self._stranded = self._failures[node] = link.failure
+            if link.failure and node not in self._failed_nodes:
+                self._failed_nodes.add(node)
+                self._stranded = link.failure
                 self._reserved = time.monotonic()
                 self._tell(f"Ray: {link.failure.message}")
         if any(not link.failure for link in self._links.values()):
             self._stranded = None
-        is_hopeless = len(self._failures) >= _FAILED_NODES_MAX and not self._has_started
+        is_hopeless = len(self._failed_nodes) >= _FAILED_NODES_MAX and not self._has_started
         if self._stranded and (is_hopeless or time.monotonic() > self._reserved + _MOVE_SECONDS):
             yield 0, self._stranded
 
@@ -126,7 +127,7 @@ class ClusterCrew:
             entry = table.get(reservation.id.hex(), {})
             if entry.get("state") != "CREATED":
                 continue
-            if (node := entry["bundles_to_node_id"][0]) in self._failures:
+            if (node := entry["bundles_to_node_id"][0]) in self._failed_nodes:
                 remove_placement_group(reservation)
                 self._reservations[worker] = self._reserve()
             else:
@@ -134,7 +135,7 @@ class ClusterCrew:
         return nodes
 
     def _reserve(self) -> Any:
-        failed = ",".join(self._failures)
+        failed = ",".join(self._failed_nodes)
         elsewhere = {"ray.io/node-id": f"!in({failed})"} if failed else {}
         return placement_group([{"CPU": 1}], bundle_label_selector=[elsewhere])
 

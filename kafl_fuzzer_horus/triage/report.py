@@ -61,11 +61,24 @@ def title(kind: str, message: bytes, output: bytes) -> str:
     """`message` came with the crash, and `output` was printed before it."""
     if kind == "timeout":
         return kind
-    said, printed = (_LOG_PREFIX.sub("", printable(each)) for each in (message, output))
-    is_report = _TRACE in said or _PANIC.search(said)
-    found = _listed_title(said) or (_unlisted_title(said) if is_report else None)
-    found = found or one_line(message) or _listed_title(printed) or _unlisted_title(printed)
+    found = _message_title(message) or _output_title(output)
     return one_line(found or kind)[:_TITLE_LENGTH_MAX]
+
+
+def _message_title(message: bytes) -> str:
+    text = _plain(message)
+    is_report = _TRACE in text or _PANIC.search(text)
+    found = _listed_title(text) or (_unlisted_title(text) if is_report else None)
+    return found or one_line(message)
+
+
+def _output_title(output: bytes) -> str | None:
+    text = _plain(output)
+    return _listed_title(text) or _unlisted_title(text)
+
+
+def _plain(log: bytes) -> str:
+    return _LOG_PREFIX.sub("", printable(log))
 
 
 def _listed_title(text: str) -> str | None:
@@ -79,8 +92,8 @@ def _listed_title(text: str) -> str | None:
 def _unlisted_title(text: str) -> str | None:
     """Ordinary messages start with WARNING too, so one counts for little without a trace."""
     panic = _PANIC.search(text)
-    lines = list(_UNLISTED.finditer(text, 0, panic.start() if panic else len(text)))
-    trace = text.rfind(_TRACE, 0, panic.start() if panic else None)
+    end = panic.start() if panic else len(text)
+    lines, trace = list(_UNLISTED.finditer(text, 0, end)), text.rfind(_TRACE, 0, end)
     likeliest = [
         *(line for line in lines if line[1] == "BUG"),
         *(line for line in reversed(lines) if line.start() < trace),

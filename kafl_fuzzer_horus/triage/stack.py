@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
+from kafl_fuzzer_horus.native import lib
 from kafl_fuzzer_horus.triage.guest_code import GuestCode
 from kafl_fuzzer_horus.triage.source_lines import Place, Places, source_lines
 from kafl_fuzzer_horus.triage.symbols import Symbols
@@ -20,7 +21,7 @@ _FRAME = re.compile(
 _END_OF_TRACE = re.compile(r"</TASK>|---\[ end|(?:^|\])\s*$")
 # The kernel counts the padding after a function as part of it; a module's ends with a page.
 _PADDING_MAX = 64
-_PAGE = 4096
+_PAGE = lib.HORUS_PAGE_SIZE
 
 
 class Frame(NamedTuple):
