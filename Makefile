@@ -2,14 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 NATIVE := $(wildcard agent/*.h nyx-patches/core/* redqueen/*.[ch] redqueen/ffi_build.py \
-	kafl_fuzzer_horus/native/*.[ch] kafl_fuzzer_horus/native/ffi_build.py \
-	kafl_fuzzer_horus/stubs/*.[ch])
+	kafl_fuzzer_horus/native/ffi_build.py) \
+	$(shell find $(addprefix kafl_fuzzer_horus/,inputs stages stubs vm) -name '*.[ch]')
 DEMO := build/demo
 
 .PHONY: build demo test trials lint format packages test-packages clean
 
 build: packages .venv/installed
-	$(BIN)/python -m kafl_fuzzer_horus.install
+	$(BIN)/python -m kafl_fuzzer_horus.examples
 
 demo: build
 	$(BIN)/kafl fuzz --horus --example planted -w $(DEMO) --purge --abort-time 10s

@@ -3,8 +3,12 @@
 import re
 import subprocess
 from collections.abc import Sequence
+from pathlib import Path
 
-INCLUDE_DIRS = ["agent", "nyx-patches/core", "redqueen", "kafl_fuzzer_horus/native"]
+# Any C file in or below these folders is built into kafl_fuzzer_horus.native.
+_ENGINE = [Path("kafl_fuzzer_horus", name) for name in ("inputs", "stages", "vm")]
+ENGINE_DIRS = sorted({str(file.parent) for top in _ENGINE for file in top.rglob("*.[ch]")})
+INCLUDE_DIRS = ["agent", "nyx-patches/core", "redqueen", *ENGINE_DIRS]
 COMPILE_FLAGS = ["-std=gnu11", "-O3", "-Wall", "-Wextra", "-D_GNU_SOURCE=1", "-fvisibility=hidden"]
 
 _LINE_MARKER = re.compile(r'^# \d+ "(.*?)".*\n', re.MULTILINE)

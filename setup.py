@@ -8,8 +8,8 @@ from setuptools import Extension, setup
 sys.path.insert(0, str(Path(__file__).parent))
 
 import cdef
-from kafl_fuzzer_horus.install import needs, toolchain
-from kafl_fuzzer_horus.install.distribution import remedy
+from kafl_fuzzer_horus.build import needs, toolchain
+from kafl_fuzzer_horus.build.distribution import remedy
 
 if toolchain.missing(needs.EXTENSIONS):
     sys.exit(f"Horus needs more packages: {remedy(toolchain.missing(needs.everything()))}")

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* What the lines of install/run_hooks.py call and define. Installed as <linux/horus_run_hooks.h>.
+/* What the lines of build/run_hooks.py call and define. Installed as <linux/horus_run_hooks.h>.
  */
 #ifndef _LINUX_HORUS_RUN_HOOKS_H
 #define _LINUX_HORUS_RUN_HOOKS_H

@@ -5,13 +5,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from kafl_fuzzer_horus.build.portable_vm import portable_vm
 from kafl_fuzzer_horus.errors import HorusError, StaleView
-from kafl_fuzzer_horus.install.portable_vm import portable_vm
 from kafl_fuzzer_horus.reports.report import Report
 from kafl_fuzzer_horus.stubs._views import copy_of
 from kafl_fuzzer_horus.stubs.layout import read_layout
 from kafl_fuzzer_horus.stubs.stub import Stub
 from kafl_fuzzer_horus.text import printable
+from kafl_fuzzer_horus.vm.backends.portable import PORTABLE
+from kafl_fuzzer_horus.vm.backends.qemu_nyx import backend_of
 from kafl_fuzzer_horus.vm.config import (
     GUEST_FILES,
     MACHINES,
@@ -21,7 +23,6 @@ from kafl_fuzzer_horus.vm.config import (
 )
 from kafl_fuzzer_horus.vm.coverage import edge_ids, hashed_edges
 from kafl_fuzzer_horus.vm.machine import Vm, VmLost
-from kafl_fuzzer_horus.vm.qemu_nyx import is_qemu_nyx
 from kafl_fuzzer_horus.vm.transport import HorusTransport
 from redqueen import Log
 
@@ -55,13 +56,13 @@ class Guest:
         given: dict[str, Any] = settings | {"kernel": kernel, "initrd": initrd}
         paths: dict[str, Any] = {name: Path(given[name]) for name in GUEST_FILES if given.get(name)}
         _check(paths, settings)
-        is_nyx = bool(qemu and is_qemu_nyx(Path(qemu).absolute(), horus=True))
+        backend = backend_of(Path(qemu).absolute(), horus=True) if qemu else PORTABLE
         program = Path(qemu).absolute() if qemu else portable_vm()
-        config = VmConfig(program, qemu_nyx=is_nyx)
+        config = VmConfig(program, backend=backend)
         if example:
-            from kafl_fuzzer_horus.install.examples import prepare
+            from kafl_fuzzer_horus.examples.catalogue import prepare
 
-            config = prepare(example, for_portable_vm=False).on(program, is_nyx)
+            config = prepare(example, for_portable_vm=False).on(program, backend)
         self._vm = Vm(replace(config, **(settings | paths)))
         self._was_traced = False
         self._bitmap: Any = None

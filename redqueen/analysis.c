@@ -180,7 +180,7 @@ static void match_loosely(struct analysis *analysis, const struct operand *opera
 }
 
 /* In a loop only the last comparison, which may have ended it, is worth executions. */
-static bool is_puzzle(const struct rq_comparison *comparison)
+static bool suits_bit_solver(const struct rq_comparison *comparison)
 {
 	return !is_memory(comparison) && comparison->kind != HORUS_CMP_TEST &&
 	       !operands_equal(comparison) &&
@@ -206,8 +206,9 @@ static void analyse_comparison(struct analysis *analysis, uint32_t index)
 		match_loosely(analysis, &operand);
 		keep_constant(result, &operand);
 	}
-	if (varies && !explained && is_puzzle(comparison) && result->puzzle_count < RQ_PUZZLES_MAX)
-		result->puzzles[result->puzzle_count++] = index;
+	if (varies && !explained && suits_bit_solver(comparison) &&
+	    result->unexplained_count < RQ_UNEXPLAINED_MAX)
+		result->unexplained[result->unexplained_count++] = index;
 }
 
 struct rq_result *rq_analyse(const struct rq_request *request)

@@ -96,9 +96,9 @@ class Analysis:
         return [ffi.buffer(constant.bytes, constant.size)[:] for constant in found]
 
     @property
-    def puzzles(self) -> list[int]:
+    def unexplained(self) -> list[int]:
         """Comparisons that depend on the input in a way that no plain encoding explains."""
-        return list(self._native.puzzles[0 : self._native.puzzle_count])
+        return list(self._native.unexplained[0 : self._native.unexplained_count])
 
     def field(self, comparison: int) -> Field | None:
         found = self._native.fields[range(len(self._log))[comparison]]

@@ -4,7 +4,7 @@
 
 #include "analysis.h"
 
-/* A byte that merely looks like the operand is believed if it has this few rivals. */
+/* A byte that merely looks like the operand is believed if this few others do too. */
 enum {
 	LOOKALIKES_MAX = 2
 };

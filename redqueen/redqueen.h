@@ -103,7 +103,7 @@ struct rq_request {
 
 enum {
 	RQ_CONSTANTS_MAX = 128,
-	RQ_PUZZLES_MAX = 256
+	RQ_UNEXPLAINED_MAX = 256
 };
 
 struct rq_result {
@@ -113,8 +113,8 @@ struct rq_result {
 	struct rq_constant constants[RQ_CONSTANTS_MAX];
 	uint32_t constant_count;
 	/* Comparisons that depend on the input in a way that no plain encoding explains. */
-	uint32_t puzzles[RQ_PUZZLES_MAX];
-	uint32_t puzzle_count;
+	uint32_t unexplained[RQ_UNEXPLAINED_MAX];
+	uint32_t unexplained_count;
 	uint8_t *pool; /* holds the candidates' bytes */
 };
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from kafl_fuzzer_horus.install.bare_guest import build_bare_guest
-from kafl_fuzzer_horus.install.portable_vm import portable_vm
+from kafl_fuzzer_horus.build.bare_guest import build_bare_guest
+from kafl_fuzzer_horus.build.portable_vm import portable_vm
 
 GUESTS = Path(__file__).parent / "guests"
 

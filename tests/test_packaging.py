@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from kafl_fuzzer_horus.install.example_kernel import example_kernel
+from kafl_fuzzer_horus.examples.kernel import example_kernel
 
 ROOT = Path(__file__).parent.parent
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kafl_fuzzer_horus.campaign.history import Moment, read_history
-from kafl_fuzzer_horus.campaign.status import read_figures
-from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.workdir.folder import WorkDir
+from kafl_fuzzer_horus.workdir.history import Moment, read_history
+from kafl_fuzzer_horus.workdir.status import read_figures
 
 HORUS = "--horus"
 KAFL = "kAFL engine"

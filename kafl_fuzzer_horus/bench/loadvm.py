@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 
 from kafl_fuzzer_horus.bench.workloads import Workload, one_core
+from kafl_fuzzer_horus.build import toolchain
+from kafl_fuzzer_horus.build.portable_vm import PROGRAM
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.install import toolchain
-from kafl_fuzzer_horus.install.portable_vm import PROGRAM
 from kafl_fuzzer_horus.text import one_line
 from kafl_fuzzer_horus.vm.config import MACHINES
 

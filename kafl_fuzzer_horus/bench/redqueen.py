@@ -12,11 +12,11 @@ from typing import Protocol
 from kafl_fuzzer_horus.bench.rows import Row, summarise
 from kafl_fuzzer_horus.bench.workloads import Workload, one_core
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.stages.executor import Executor
-from kafl_fuzzer_horus.stages.redqueen import RedqueenStage
+from kafl_fuzzer_horus.stages.redqueen.solver import Solver
 from kafl_fuzzer_horus.stages.standalone import standalone_executor
-from kafl_fuzzer_horus.stages.target import Target, Trace
+from kafl_fuzzer_horus.vm.executor import Executor
 from kafl_fuzzer_horus.vm.machine import Vm
+from kafl_fuzzer_horus.vm.runner import Runner, Trace
 from redqueen import Log
 
 MEASURES = ("retrieval", "traced_run", "stage", "payload")
@@ -24,10 +24,10 @@ MEASURES = ("retrieval", "traced_run", "stage", "payload")
 _PAYLOAD_REPEATS = 200  # one delivery is too short to time
 _WARM_UP_VISITS = 3
 _TEXT_OPERAND_BYTES = 64
-# Twenty visits by the baseline must fit in half a minute. Each of these is one whole allowance.
+# Twenty visits by the baseline must fit in half a minute. Each of these is one whole budget.
 _VISIT_RECORDS = 150_000
 _VISIT_GUEST_SECONDS = 0.08
-_WARM_UP_ALLOWANCE = 4
+_WARM_UP_BUDGET = 4
 
 
 @dataclass(frozen=True)
@@ -53,26 +53,26 @@ class _Spent(Exception):
 class _Switch:
     """Lets a stage warm up on one VM and be timed on another, and cuts a long visit short."""
 
-    def __init__(self, target: Target, runtime: float, records: int) -> None:
-        self.target = target
-        self.max_input = target.max_input
+    def __init__(self, runner: Runner, runtime: float, records: int) -> None:
+        self.runner = runner
+        self.max_input = runner.max_input
         self._runtime = runtime
         self._trace_cost = records / _VISIT_RECORDS + runtime / _VISIT_GUEST_SECONDS
         self._left = 0.0
 
-    def visit(self, stage: RedqueenStage, data: bytes, allowance: float) -> None:
-        self._left = allowance
+    def visit(self, stage: Solver, data: bytes, budget: float) -> None:
+        self._left = budget
         with suppress(_Spent):
             stage.run(data)
 
     def run_batch(self, inputs: Iterable[bytes], method: str) -> list[int]:
         inputs = list(inputs)
         self._spend(len(inputs) * self._runtime / _VISIT_GUEST_SECONDS)
-        return self.target.run_batch(inputs, method)
+        return self.runner.run_batch(inputs, method)
 
     def trace(self, data: bytes, method: str) -> Trace:
         self._spend(self._trace_cost)
-        return self.target.trace(data, method)
+        return self.runner.trace(data, method)
 
     def _spend(self, share: float) -> None:
         if (left := self._left - share) < 0:
@@ -84,19 +84,19 @@ class _Side:
     """One transport, and the seconds that each measure took in each round."""
 
     def __init__(
-        self, vm: Vm, data: bytes, allowance: float, baseline: type[Baseline] | None = None
+        self, vm: Vm, data: bytes, budget: float, baseline: type[Baseline] | None = None
     ) -> None:
         self._vm = vm
         self._data = data
-        self._allowance = allowance
+        self._budget = budget
         self.executor = standalone_executor(vm, data)
         runtime, self.operands = vm.runtime, self._read_operands()
         self._switch = _Switch(self.executor, runtime, len(self.operands))
-        self._stage = RedqueenStage(self._switch, seed=0)
+        self._stage = Solver(self._switch, seed=0)
         self.seconds: dict[str, list[float]] = defaultdict(list)
         self._retrieve: Callable[[], object] = vm.transport.comparisons
         self._run_stage: Callable[[bytes], object] = partial(
-            self._switch.visit, self._stage, allowance=allowance
+            self._switch.visit, self._stage, budget=budget
         )
         if baseline:
             theirs = baseline(self.executor)
@@ -125,12 +125,12 @@ class _Side:
         self.seconds["traced_run"].append(run + self._time("retrieval", self._retrieve))
         self._time("payload", lambda: vm.write_input(data), _PAYLOAD_REPEATS)
 
-    def warm_up_stage(self, fast: Target) -> None:
+    def warm_up_stage(self, fast: Runner) -> None:
         """A worker's first visits explore far more than the many later ones."""
-        self._switch.target = fast
+        self._switch.runner = fast
         for _ in range(_WARM_UP_VISITS):
-            self._switch.visit(self._stage, self._data, _WARM_UP_ALLOWANCE * self._allowance)
-        self._switch.target = self.executor
+            self._switch.visit(self._stage, self._data, _WARM_UP_BUDGET * self._budget)
+        self._switch.runner = self.executor
 
     def time_stage(self) -> None:
         self._time("stage", lambda: self._run_stage(self._data))
@@ -150,9 +150,9 @@ def measure(workload: Workload, rounds: int, baseline: type[Baseline] | None = N
         Vm(replace(workload.vm, horus=False)) as text_vm,
         Vm(replace(workload.vm, horus=True)) as horus_vm,
     ):
-        allowance = float("inf") if baseline else 1  # Another fuzzer's stage cannot be cut alike.
-        text = _Side(text_vm, workload.data, allowance, baseline)
-        horus = _Side(horus_vm, workload.data, allowance)
+        budget = float("inf") if baseline else 1  # Another fuzzer's stage cannot be cut alike.
+        text = _Side(text_vm, workload.data, budget, baseline)
+        horus = _Side(horus_vm, workload.data, budget)
         sides = text, horus
         operands = horus.operands
         if not operands or operands != text.operands:

@@ -10,7 +10,7 @@ from time import perf_counter
 
 from kafl_fuzzer_horus.bench.campaigns import run_campaign
 from kafl_fuzzer_horus.bench.workloads import Workload, one_core
-from kafl_fuzzer_horus.install.examples import EXAMPLES
+from kafl_fuzzer_horus.examples.catalogue import EXAMPLES
 from kafl_fuzzer_horus.native import lib
 from kafl_fuzzer_horus.stages.havoc import Havoc
 from kafl_fuzzer_horus.stages.mutants import Mutants

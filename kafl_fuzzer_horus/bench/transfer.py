@@ -16,8 +16,8 @@ import numpy as np
 
 from kafl_fuzzer_horus.bench.rows import Spread, compare, spread
 from kafl_fuzzer_horus.bench.workloads import one_core, prepare_workload
+from kafl_fuzzer_horus.build import initramfs, toolchain
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.install import initramfs, toolchain
 from kafl_fuzzer_horus.stubs.layout import read_layout
 from kafl_fuzzer_horus.stubs.stub import Stub
 from kafl_fuzzer_horus.vm.config import TIMEOUT_SECONDS_MAX

@@ -7,10 +7,10 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
+from kafl_fuzzer_horus.build.bare_guest import build_bare_guest
+from kafl_fuzzer_horus.build.portable_vm import portable_vm
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.install.bare_guest import build_bare_guest
-from kafl_fuzzer_horus.install.examples import EXAMPLES, prepare
-from kafl_fuzzer_horus.install.portable_vm import portable_vm
+from kafl_fuzzer_horus.examples.catalogue import EXAMPLES, prepare
 from kafl_fuzzer_horus.vm.config import VmConfig
 
 _SYNTHETIC = {f"comparisons-{count}": count for count in (100, 1000, 10_000, 100_000)}

@@ -4,20 +4,9 @@ from array import array
 from collections import Counter, OrderedDict
 from dataclasses import dataclass
 
-from kafl_fuzzer_horus.campaign.records import (
-    INITIAL,
-    KINDS,
-    Accepted,
-    Advanced,
-    Discovery,
-    Import,
-    Imported,
-    Lost,
-    Roster,
-    Shared,
-    Tokens,
-)
+from kafl_fuzzer_horus.campaign.messages import Import, Imported, Lost, Roster, Shared, Tokens
 from kafl_fuzzer_horus.vm.coverage import EDGE_BYTES, Edges, Novelty, SeenMap, edge_ids
+from kafl_fuzzer_horus.workdir.records import INITIAL, KINDS, Accepted, Advanced, Discovery
 
 TITLES_MAX = 10_000
 
@@ -29,7 +18,7 @@ _SIZE_FLOOR = 16
 
 
 @dataclass(slots=True)
-class Entry:
+class CorpusEntry:
     """A regular input."""
 
     id: int
@@ -52,10 +41,10 @@ class Corpus:
     def __init__(self, workers: int) -> None:
         self.roster = list(range(workers))
         self.seen = {kind: SeenMap() for kind in KINDS}
-        self.entries: list[Entry] = []
-        self.by_id: dict[int, Entry] = {}
+        self.entries: list[CorpusEntry] = []
+        self.by_id: dict[int, CorpusEntry] = {}
         # Both are emptied from the front, which makes a plain dict ever slower to look into.
-        self.pending: OrderedDict[int, Entry] = OrderedDict()
+        self.pending: OrderedDict[int, CorpusEntry] = OrderedDict()
         self.imports: OrderedDict[int, bytes] = OrderedDict()
         self.tokens: dict[bytes, None] = {}
         self.titles: Counter[tuple[str, str]] = Counter()  # findings, by kind and title
@@ -106,11 +95,11 @@ class Corpus:
             case Lost():
                 self.epoch += 1
 
-    def is_favoured(self, entry: Entry) -> bool:
+    def is_favoured(self, entry: CorpusEntry) -> bool:
         """Whether it is the smallest and fastest way to some edge."""
         return bool(self._won[entry.position])
 
-    def rivals(self, entry: Entry) -> int:
+    def rivals(self, entry: CorpusEntry) -> int:
         """How many entries reach the rarest of its own edges."""
         return min(map(self.seen["regular"].entries_reaching, entry.own_edges), default=1)
 
@@ -120,7 +109,7 @@ class Corpus:
     def _add_entry(self, number: int, found: Discovery, state: str) -> None:
         seen = self.seen["regular"]
         own_edges = edge_ids(Edges(seen.fresh(found.edges)[: EDGE_BYTES * _OWN_EDGES_KEPT]))
-        entry = Entry(
+        entry = CorpusEntry(
             id=number,
             position=len(self.entries),
             data=found.data,

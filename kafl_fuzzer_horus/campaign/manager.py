@@ -7,42 +7,40 @@ from functools import partial
 from hashlib import sha256
 from math import inf
 
-from kafl_fuzzer_horus.campaign import store
+from kafl_fuzzer_horus.campaign.channel import Channel
 from kafl_fuzzer_horus.campaign.corpus import Corpus
-from kafl_fuzzer_horus.campaign.crew import LocalCrew, MakeCrew
-from kafl_fuzzer_horus.campaign.durability import BackgroundSync
-from kafl_fuzzer_horus.campaign.guest_files import fingerprint
-from kafl_fuzzer_horus.campaign.guest_logs import GuestLogs
-from kafl_fuzzer_horus.campaign.inbox import Inbox
-from kafl_fuzzer_horus.campaign.journal import Journal
-from kafl_fuzzer_horus.campaign.log import Log
-from kafl_fuzzer_horus.campaign.recheck import rechecking
-from kafl_fuzzer_horus.campaign.records import (
-    Accepted,
-    Advanced,
-    Counters,
-    Discovery,
+from kafl_fuzzer_horus.campaign.messages import (
     Failed,
     Heartbeat,
     Import,
     Imported,
     Lost,
     Printed,
-    Report,
     ReportedEarly,
     Roster,
     Shared,
     Started,
     Tokens,
+    WorkerMessage,
 )
+from kafl_fuzzer_horus.campaign.pool import LocalPool, MakePool
+from kafl_fuzzer_horus.campaign.recheck import rechecking
 from kafl_fuzzer_horus.campaign.recovery import saved_inputs
 from kafl_fuzzer_horus.campaign.settings import Settings
-from kafl_fuzzer_horus.campaign.status import Figures, StatsWriter, read_figures
+from kafl_fuzzer_horus.campaign.stats import StatsWriter
 from kafl_fuzzer_horus.campaign.tally import Tally
-from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.campaign.worker_process import stop_signals_calling
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.vm.batch import InputTooLarge
+from kafl_fuzzer_horus.workdir import store
+from kafl_fuzzer_horus.workdir.durability import BackgroundSync
+from kafl_fuzzer_horus.workdir.folder import WorkDir
+from kafl_fuzzer_horus.workdir.guest_files import fingerprint
+from kafl_fuzzer_horus.workdir.guest_logs import GuestLogs
+from kafl_fuzzer_horus.workdir.inbox import Inbox
+from kafl_fuzzer_horus.workdir.journal import Journal
+from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Counters, Discovery
+from kafl_fuzzer_horus.workdir.status import Figures, read_figures
 
 # Between these, the manager sleeps for a tenth of the time since it last had news.
 _POLL_SECONDS, _QUIET_POLL_SECONDS = 0.01, 0.05
@@ -51,12 +49,12 @@ _INBOX_SECONDS = _SYNC_SECONDS = 1
 _HISTORY_SECONDS = 5
 _BUSY_SECONDS = 60  # in which stats.csv gets a row every second
 # With no regular input by then, the target is taken to be broken.
-_BARREN_SECONDS = 5
+_NO_COVERAGE_SECONDS = 5
 # Fewer runs, or fewer failures, are no diagnosis.
-_BARREN_RUNS, _BARREN_FAILURES = 100, 5
+_DIAGNOSIS_RUNS, _DIAGNOSIS_FAILURES = 100, 5
 
 
-class Spectator:
+class Monitor:
     """Whoever runs a campaign can override these."""
 
     def started(self) -> None:
@@ -77,25 +75,25 @@ class Manager:
         self,
         settings: Settings,
         workdir: WorkDir,
-        spectator: Spectator,
-        make_crew: MakeCrew = LocalCrew,
+        monitor: Monitor,
+        make_pool: MakePool = LocalPool,
     ) -> None:
         self._settings = settings
         self._workdir = workdir
-        self._spectator = spectator
+        self._monitor = monitor
         self._corpus = Corpus(settings.workers)
-        self._shared: Log[Shared] = Log("corpus")
+        self._shared: Channel[Shared] = Channel("corpus")
         self._guest = fingerprint(settings.vm)
         self._journal = Journal(workdir)
         self._logs = GuestLogs(workdir.path)
         self._stats = StatsWriter(workdir, self._corpus, settings.vm.bitmap_size)
         self._earlier = Figures(0, Counters(), 0, {}, [])
-        self._crew = make_crew(settings, self._corpus, self._shared)
+        self._pool = make_pool(settings, self._corpus, self._shared)
         self._tally = Tally()
         self._imports = 0
         self._seed_numbers: dict[bytes, int] = {}
         self._finding_inputs: set[bytes] = set()
-        self._held: list[tuple[int, Report]] = []  # until the earlier campaign is purged
+        self._held: list[tuple[int, WorkerMessage]] = []  # until the earlier campaign is purged
         self._syncing: BackgroundSync | None = None
         self._has_unsynced = False
         self._last_news = inf
@@ -159,7 +157,7 @@ class Manager:
 
     def _recheck(self, stale: list[Accepted]) -> None:
         """What no longer holds stays on the disk, but must not make a new input seem known."""
-        self._spectator.rechecks(len(stale))
+        self._monitor.rechecks(len(stale))
         with rechecking(self._settings, self._workdir, self._guest) as recheck:
             for old in stale:
                 if new := recheck.updated(old):
@@ -177,17 +175,17 @@ class Manager:
             raise InputTooLarge(len(data), self._settings.vm.max_input)
 
     def _step(self) -> None:
-        for worker, report in self._crew.reports():
+        for worker, report in self._pool.reports():
             self._handle(worker, report)
         if not self._failure:
-            self._crew.tend()
+            self._pool.supervise()
         self._every(_INBOX_SECONDS, self._read_inbox)
         if self._is_writing:
             self._every(_SYNC_SECONDS, self._sync)
             is_young = self._tally.seconds < _BUSY_SECONDS
             self._every(1 if is_young else _HISTORY_SECONDS, self._write_history)
             self._every(_STATS_SECONDS, self._write_stats)
-        if self._tally.seconds > _BARREN_SECONDS:
+        if self._tally.seconds > _NO_COVERAGE_SECONDS:
             self._check_for_coverage()
 
     @property
@@ -201,8 +199,8 @@ class Manager:
 
     def _wind_up(self, failure: object, *_: object) -> None:
         self._tally.stop()
-        self._crew.stop()
-        for worker, report in self._crew.reports():
+        self._pool.stop()
+        for worker, report in self._pool.reports():
             # What an import found may be the very thing that could not be saved.
             if not (failure and isinstance(report, Imported)):
                 self._handle(worker, report)
@@ -220,7 +218,7 @@ class Manager:
 
     def _purge(self) -> None:
         self._workdir.replace_campaign()
-        self._spectator.started()
+        self._monitor.started()
         held, self._held = self._held, []
         for worker, report in held:
             self._handle(worker, report)
@@ -243,7 +241,7 @@ class Manager:
         if syncing:
             syncing.finish()
 
-    def _handle(self, worker: int, report: Report) -> None:
+    def _handle(self, worker: int, report: WorkerMessage) -> None:
         if not isinstance(report, Heartbeat):
             self._last_news = time.monotonic()
         match report:
@@ -253,7 +251,7 @@ class Manager:
                 self._stop_if_finding(next(iter(report.counters.hits), ""))
             case Started():
                 if not (self._tally.has_started or self._workdir.holds_earlier_campaign):
-                    self._spectator.started()
+                    self._monitor.started()
                 self._tally.note(worker, report)
             case Lost():
                 self._tally.note(worker, report)
@@ -273,7 +271,7 @@ class Manager:
             case Tokens() | Roster() | Imported():
                 self._share(report)
             case ReportedEarly():
-                self._spectator.reported_early(report)
+                self._monitor.reported_early(report)
             case Printed(stream, text):
                 self._logs.append(stream, worker, text)
             case Failed(message, notes) if not self._failure:
@@ -289,7 +287,7 @@ class Manager:
         self._share(accepted)
         self._journal.add(accepted)
         self._note_saved(found)
-        self._spectator.saved(accepted, is_new_title)
+        self._monitor.saved(accepted, is_new_title)
         self._stop_if_finding(found.title)
 
     def _note_saved(self, found: Discovery) -> None:
@@ -333,7 +331,7 @@ class Manager:
     def _write_stats(self) -> None:
         figures = self._figures()
         self._stats.write(figures)
-        self._spectator.progress(figures)
+        self._monitor.progress(figures)
 
     def _write_history(self) -> None:
         self._stats.write_history(self._figures())
@@ -350,8 +348,8 @@ class Manager:
         # Seeds that crash are no diagnosis while others wait.
         if self._corpus.imports or not counters.execs:
             return
-        may_yet_pass = self._settings.kickstart and failing < _BARREN_FAILURES
-        if counters.execs < _BARREN_RUNS and (at_end or may_yet_pass):
+        may_yet_pass = self._settings.kickstart and failing < _DIAGNOSIS_FAILURES
+        if counters.execs < _DIAGNOSIS_RUNS and (at_end or may_yet_pass):
             return
         if failing >= counters.execs - self._settings.workers and failing:
             title = counters.hits.most_common(1)[0][0]

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from kafl_fuzzer_horus.campaign import store
-from kafl_fuzzer_horus.campaign.records import Accepted, Discovery
 from kafl_fuzzer_horus.campaign.settings import Settings
-from kafl_fuzzer_horus.campaign.workdir import WorkDir
-from kafl_fuzzer_horus.triage.replay import Replayer, replayer
+from kafl_fuzzer_horus.inputs.replayer import Replayer, replayer
+from kafl_fuzzer_horus.workdir import store
+from kafl_fuzzer_horus.workdir.folder import WorkDir
+from kafl_fuzzer_horus.workdir.records import Accepted, Discovery
 
 # An input that now costs more is treated like a slow mutant, so that one hang is proved once.
 _COST_FACTOR = 4

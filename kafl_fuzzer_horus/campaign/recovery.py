@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from kafl_fuzzer_horus.campaign import store
 from kafl_fuzzer_horus.campaign.corpus import Corpus
-from kafl_fuzzer_horus.campaign.durability import is_damaged_copy
-from kafl_fuzzer_horus.campaign.journal import Journal
-from kafl_fuzzer_horus.campaign.records import KINDS, Accepted
-from kafl_fuzzer_horus.campaign.workdir import WorkDir
+from kafl_fuzzer_horus.workdir import store
+from kafl_fuzzer_horus.workdir.durability import is_damaged_copy
+from kafl_fuzzer_horus.workdir.folder import WorkDir
+from kafl_fuzzer_horus.workdir.journal import Journal
+from kafl_fuzzer_horus.workdir.records import KINDS, Accepted
 
 
 def saved_inputs(workdir: WorkDir, corpus: Corpus) -> Iterator[Accepted | bytes]:

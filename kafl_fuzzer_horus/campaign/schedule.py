@@ -6,8 +6,8 @@ from itertools import islice
 from random import Random
 from statistics import median_low
 
-from kafl_fuzzer_horus.campaign.corpus import Corpus, Entry
-from kafl_fuzzer_horus.stages.share import Share
+from kafl_fuzzer_horus.campaign.corpus import Corpus, CorpusEntry
+from kafl_fuzzer_horus.vm.share import Share
 
 _CONTESTANTS = 8
 _NEWEST = 16
@@ -41,34 +41,34 @@ class Schedule:
     def next_import(self) -> int | None:
         return next(filter(self.is_mine, self._corpus.imports), None)
 
-    def next_pending(self) -> Entry | None:
+    def next_pending(self) -> CorpusEntry | None:
         pending = self._corpus.pending
         numbers = [*self._some_of_mine(pending), *self._some_of_mine(reversed(pending))]
         by_urgency = sorted((pending[number] for number in numbers), key=self._urgency)
         due = (each for each in reversed(by_urgency) if self.affords(each, _FIRST_VISIT_RUNS))
         return next(due, None)
 
-    def next_for_havoc(self) -> Entry:
+    def next_for_havoc(self) -> CorpusEntry:
         entries = self._corpus.entries
         contestants = self._random.choices(entries, k=_CONTESTANTS)
         contestants.append(self._random.choice(entries[-_NEWEST:]))
         return max(contestants, key=lambda entry: self._weight(entry) * self._random.random())
 
-    def affords(self, entry: Entry, runs: int) -> bool:
+    def affords(self, entry: CorpusEntry, runs: int) -> bool:
         share = self._share_of(entry)
         return not share or share.allows(self._total_cost(), runs * entry.cost)
 
     @contextmanager
-    def charging(self, entry: Entry) -> Iterator[None]:
+    def charging(self, entry: CorpusEntry) -> Iterator[None]:
         share, before = self._share_of(entry), self._total_cost()
         yield
         if share:
             share.spend(self._total_cost() - before)
 
-    def partner(self) -> Entry:
+    def partner(self) -> CorpusEntry:
         return self._random.choice(self._corpus.entries)
 
-    def _share_of(self, entry: Entry) -> Share | None:
+    def _share_of(self, entry: CorpusEntry) -> Share | None:
         """None unless the entry is slow."""
         if entry.cost <= _SLOW_SECONDS:
             return None
@@ -83,10 +83,10 @@ class Schedule:
     def _some_of_mine(self, numbers: Iterable[int]) -> Iterable[int]:
         return islice(filter(self.is_mine, numbers), _PENDING_LOOKED_AT)
 
-    def _urgency(self, entry: Entry) -> tuple[bool, float]:
+    def _urgency(self, entry: CorpusEntry) -> tuple[bool, float]:
         return entry.has_new_edge, self._weight(entry)
 
-    def _weight(self, entry: Entry) -> float:
+    def _weight(self, entry: CorpusEntry) -> float:
         favour = _FAVOUR if self._corpus.is_favoured(entry) else 1
         burden = self._corpus.rivals(entry) * entry.cost * (len(entry.data) + 64)
         return float(favour / max(burden, 1e-9) ** 0.25 / (1 + entry.effort))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kafl_fuzzer_horus.stages.walk import WalkOptions
+from kafl_fuzzer_horus.stages.deterministic import DeterministicOptions
 from kafl_fuzzer_horus.vm.config import VmConfig
 
 
@@ -19,7 +19,7 @@ class Settings:
     redqueen: bool = True
     grimoire: bool = False
     structured: bool = True  # if the harness declares operations
-    deterministic: WalkOptions | None = WalkOptions()  # noqa: RUF009
+    deterministic: DeterministicOptions | None = DeterministicOptions()  # noqa: RUF009
     ignored_titles: Sequence[str] = ()
     stop_on_finding: bool = False
     soft_timeout: float = 0.001

@@ -3,8 +3,9 @@
 import time
 from collections import defaultdict
 
-from kafl_fuzzer_horus.campaign.records import Counters, Heartbeat, Lost, Started
-from kafl_fuzzer_horus.campaign.status import WorkerStatus
+from kafl_fuzzer_horus.campaign.messages import Heartbeat, Lost, Started
+from kafl_fuzzer_horus.workdir.records import Counters
+from kafl_fuzzer_horus.workdir.status import WorkerStatus
 
 _RATE_SECONDS = 1.0
 _BOOTING = Heartbeat.idle("boot")

@@ -5,26 +5,23 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from kafl_fuzzer_horus.campaign.channel import Channel
 from kafl_fuzzer_horus.campaign.corpus import TITLES_MAX, Corpus
-from kafl_fuzzer_horus.campaign.guest_logs import STREAM_BYTES_MAX
-from kafl_fuzzer_horus.campaign.log import Log
-from kafl_fuzzer_horus.campaign.records import (
-    Accepted,
-    Advanced,
-    Counters,
-    Discovery,
+from kafl_fuzzer_horus.campaign.messages import (
     Heartbeat,
     Imported,
     Printed,
-    Report,
     ReportedEarly,
     Shared,
     Started,
     Tokens,
+    WorkerMessage,
 )
-from kafl_fuzzer_horus.reports import report as guest
-from kafl_fuzzer_horus.stages.executor import Executor, Outcome
-from kafl_fuzzer_horus.triage.ignored import IgnoredTitles
+from kafl_fuzzer_horus.reports.report import Report
+from kafl_fuzzer_horus.vm.executor import Executor, Outcome
+from kafl_fuzzer_horus.vm.ignored import IgnoredTitles
+from kafl_fuzzer_horus.workdir.guest_logs import STREAM_BYTES_MAX
+from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Counters, Discovery
 
 _HEARTBEAT_SECONDS = 0.2
 
@@ -38,8 +35,8 @@ class Uplink(IgnoredTitles):
         self,
         worker: int,
         corpus: Corpus,
-        shared: Log[Shared],
-        reports: Log[Report],
+        shared: Channel[Shared],
+        reports: Channel[WorkerMessage],
         execs: int | None,
         ignored: Sequence[str],
     ) -> None:
@@ -99,10 +96,10 @@ class Uplink(IgnoredTitles):
             self._corpus.note_finding(discovery)
             self._reports.append(discovery)
 
-    def reported_early(self, report: guest.Report) -> None:
+    def reported_early(self, report: Report) -> None:
         self._reports.append(ReportedEarly(report.title))
 
-    def allowance(self) -> int:
+    def execs_left(self) -> int:
         self.waiting()
         left = self._execs_allowed - (self._executor.execs if self._executor else 0)
         if left <= 0:

@@ -4,19 +4,20 @@ import time
 from collections.abc import Iterator
 from random import Random
 
-from kafl_fuzzer_horus.campaign.corpus import Corpus, Entry
-from kafl_fuzzer_horus.campaign.records import DETERMINISTIC, FINAL, Advanced, Imported, Tokens
+from kafl_fuzzer_horus.campaign.corpus import Corpus, CorpusEntry
+from kafl_fuzzer_horus.campaign.messages import Imported, Tokens
 from kafl_fuzzer_horus.campaign.schedule import Schedule
 from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.campaign.uplink import Uplink
-from kafl_fuzzer_horus.stages.executor import Executor
+from kafl_fuzzer_horus.inputs.bytes.trim import trim
+from kafl_fuzzer_horus.inputs.program.operations import Operations
+from kafl_fuzzer_horus.stages.deterministic import walk
 from kafl_fuzzer_horus.stages.grimoire import Grimoire
 from kafl_fuzzer_horus.stages.havoc import Havoc
 from kafl_fuzzer_horus.stages.mutants import Mutants
-from kafl_fuzzer_horus.stages.redqueen import RedqueenStage
-from kafl_fuzzer_horus.stages.trim import trim
-from kafl_fuzzer_horus.stages.walk import walk
-from kafl_fuzzer_horus.stubs.operations import Operations
+from kafl_fuzzer_horus.stages.redqueen.solver import Solver
+from kafl_fuzzer_horus.vm.executor import Executor
+from kafl_fuzzer_horus.workdir.records import DETERMINISTIC, FINAL, Advanced
 from redqueen import Checksums
 
 # A round of havoc costs about this much, so slow inputs get fewer mutants.
@@ -54,7 +55,7 @@ class Worker:
         self._grimoire = Grimoire(self._mutants, self._havoc) if settings.grimoire else None
         self._operations = Operations.of(executor.vm) if settings.structured else None
         self._walks: dict[int, Iterator[None]] = {}  # by entry
-        self._redqueen = RedqueenStage(executor, random.getrandbits(64))
+        self._redqueen = Solver(executor, random.getrandbits(64))
         self._checksums: dict[int, Checksums] = {}  # by entry
         # The work that havoc is owed: it gets as much as the one-off stages.
         self._havoc_credit = 0
@@ -84,7 +85,7 @@ class Worker:
         """Stands in for time, but is the same on every machine."""
         return self._executor.execs + _TRACED_RUN_COST * self._executor.traced
 
-    def _begin(self, stage: str, entry: Entry | None) -> None:
+    def _begin(self, stage: str, entry: CorpusEntry | None) -> None:
         self._uplink.stage, self._uplink.entry = stage, entry.id if entry else 0
         self._executor.expect_cost(entry.cost if entry else None, bool(entry and entry.waits_long))
 
@@ -98,7 +99,7 @@ class Worker:
         self._begin("kickstart", None)
         size = min(self._settings.kickstart, self._executor.max_input)
         if self._corpus.imports or self._uplink.has_found_coverage or not size:
-            self._uplink.allowance()
+            self._uplink.execs_left()
             time.sleep(_IDLE_SECONDS)
             return
         if self._operations:
@@ -120,7 +121,7 @@ class Worker:
             with schedule.charging(entry):
                 self._skim_entry(entry)
 
-    def _skim_entry(self, entry: Entry) -> None:
+    def _skim_entry(self, entry: CorpusEntry) -> None:
         if self._settings.redqueen and len(self._corpus.pending) > _BACKLOG:
             self._begin("redqueen", entry)
             self._redqueen.skim(entry.data)
@@ -128,27 +129,27 @@ class Worker:
             self._begin("structured", entry)
             self._havoc.extend_program(self._operations, entry.data)
 
-    def _first_visit(self, entry: Entry) -> None:
+    def _first_visit(self, entry: CorpusEntry) -> None:
         self._begin("initial", entry)
         data = entry.data if entry.starved else trim(self._executor, entry.data, entry.path)
         self._solve(entry, data)
         state = DETERMINISTIC if self._settings.deterministic else FINAL
         self._uplink.share(Advanced(entry.id, state, data if data != entry.data else None))
 
-    def _solve(self, entry: Entry, data: bytes) -> None:
+    def _solve(self, entry: CorpusEntry, data: bytes) -> None:
         if self._settings.redqueen:
             self._begin("redqueen", entry)
             if tokens := self._havoc.learn(self._redqueen.run(data)):
                 self._uplink.share(Tokens(tokens))
 
-    def _take_turn(self, entry: Entry) -> None:
+    def _take_turn(self, entry: CorpusEntry) -> None:
         schedule, before = self._schedule, self._executor.vm.total_cost
         if schedule.affords(entry, _MUTANTS_MIN):
             with schedule.charging(entry):
                 self._havoc_round(entry)
         entry.effort += max((self._executor.vm.total_cost - before) / _ROUND_SECONDS, 1)
 
-    def _havoc_round(self, entry: Entry) -> None:
+    def _havoc_round(self, entry: CorpusEntry) -> None:
         entry.rounds += 1
         if entry.rounds in _REDQUEEN_AGAIN_AT:
             self._solve(entry, entry.data)
@@ -180,7 +181,7 @@ class Worker:
         partner = self._schedule.partner() if self._random.random() < _SPLICE_SHARE else entry
         self._havoc.run(entry.data, count, b"" if partner is entry else partner.data)
 
-    def _walk_on(self, entry: Entry, count: int) -> bool:
+    def _walk_on(self, entry: CorpusEntry, count: int) -> bool:
         """The deterministic stage is long, so it gets a batch at a time. False if it is not due."""
         options = self._settings.deterministic
         if not (options and entry.state == DETERMINISTIC and self._schedule.is_mine(entry.id)):

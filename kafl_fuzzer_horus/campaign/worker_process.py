@@ -9,15 +9,15 @@ from contextlib import ExitStack, contextmanager
 from random import Random
 from types import FrameType
 
+from kafl_fuzzer_horus.campaign.channel import Channel
 from kafl_fuzzer_horus.campaign.corpus import Corpus
-from kafl_fuzzer_horus.campaign.log import Log
-from kafl_fuzzer_horus.campaign.records import Failed, Heartbeat, Report, Shared
+from kafl_fuzzer_horus.campaign.messages import Failed, Heartbeat, Shared, WorkerMessage
 from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.campaign.uplink import Stop, Uplink
 from kafl_fuzzer_horus.campaign.worker import Worker
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.native import lib
-from kafl_fuzzer_horus.stages.executor import Executor
+from kafl_fuzzer_horus.vm.executor import Executor
 from kafl_fuzzer_horus.vm.files import Snapshot
 from kafl_fuzzer_horus.vm.machine import Vm
 
@@ -46,11 +46,11 @@ class WorkerProcess:
         execs: int | None,
         settings: Settings,
         corpus: Corpus,
-        shared: Log[Shared],
+        shared: Channel[Shared],
         snapshot: Snapshot,
     ) -> None:
         self.number = number
-        self.reports: Log[Report] = Log(f"reports_{number}")
+        self.reports: Channel[WorkerMessage] = Channel(f"reports_{number}")
         self.last = Heartbeat.idle("boot", shared.offset)
         self.last_heard = time.monotonic()
         self.has_started = False

@@ -15,7 +15,7 @@ from kafl_fuzzer_horus.bench.campaigns import (
     run_campaigns,
 )
 from kafl_fuzzer_horus.cli.tables import print_json, print_table, progress
-from kafl_fuzzer_horus.install.examples import prepare
+from kafl_fuzzer_horus.examples.catalogue import prepare
 
 # Against the kAFL engine, Horus gets this share of the time.
 _HANDICAP = 0.2

@@ -13,7 +13,7 @@ from kafl_fuzzer_horus.cli.options import (
     path,
     title_text,
 )
-from kafl_fuzzer_horus.stages.walk import WalkOptions
+from kafl_fuzzer_horus.stages.deterministic import DeterministicOptions
 from kafl_fuzzer_horus.vm.config import TIMEOUT_SECONDS_MAX
 
 _WORKERS_MAX = 1024
@@ -104,7 +104,7 @@ def add_campaign_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--afl-arith-max",
         type=integer(0, 255),
-        default=WalkOptions().arithmetic_max,
+        default=DeterministicOptions().arithmetic_max,
         metavar="N",
         help="the most that it adds or subtracts (default: %(default)s)",
     )

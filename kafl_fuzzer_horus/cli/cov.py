@@ -4,17 +4,17 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kafl_fuzzer_horus.campaign.status import read_figures
-from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.cli.display import counted, say, warn
 from kafl_fuzzer_horus.cli.options import add_command, path
 from kafl_fuzzer_horus.cli.saved_target import add_saved_target, guest_code, saved_target
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.triage.report_files import INDEX, LCOV, check_is_free
+from kafl_fuzzer_horus.workdir.folder import WorkDir
+from kafl_fuzzer_horus.workdir.report_files import INDEX, LCOV, check_is_free
+from kafl_fuzzer_horus.workdir.status import read_figures
 
 if TYPE_CHECKING:
-    from kafl_fuzzer_horus.triage.coverage import Coverage
-    from kafl_fuzzer_horus.triage.guest_code import GuestCode
+    from kafl_fuzzer_horus.coverage.measure import Coverage
+    from kafl_fuzzer_horus.target.guest_code import GuestCode
 
 _STUCK_SHOWN = 5
 # Below this share, unexplained instructions are those that the kernel patches as it boots.
@@ -44,8 +44,8 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from kafl_fuzzer_horus.triage import coverage_report as report
-    from kafl_fuzzer_horus.triage.coverage import measure
+    from kafl_fuzzer_horus.coverage import report
+    from kafl_fuzzer_horus.coverage.measure import measure
 
     workdir = WorkDir.existing(args.workdir)
     if args.source and not args.source.is_dir():

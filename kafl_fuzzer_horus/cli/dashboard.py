@@ -11,9 +11,9 @@ from rich.panel import Panel
 from rich.table import Column, Table
 from rich.text import Text
 
-from kafl_fuzzer_horus.campaign.history import Moment
-from kafl_fuzzer_horus.campaign.watch import View
 from kafl_fuzzer_horus.text import one_line
+from kafl_fuzzer_horus.workdir.history import Moment
+from kafl_fuzzer_horus.workdir.watch import View
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _CHART_ROWS = 4

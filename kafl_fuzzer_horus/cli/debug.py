@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from kafl_fuzzer_horus.cli.display import say
 from kafl_fuzzer_horus.cli.options import add_command, path
 from kafl_fuzzer_horus.cli.saved_target import add_saved_target, guest_code, saved_target
+from kafl_fuzzer_horus.coverage.operands import show_bytes, show_operands
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.stages.redqueen import RedqueenStage
+from kafl_fuzzer_horus.stages.redqueen.solver import Solver
 from kafl_fuzzer_horus.stages.standalone import standalone_executor
-from kafl_fuzzer_horus.triage.operands import show_bytes, show_operands
 from kafl_fuzzer_horus.vm.machine import Vm
 from redqueen import Analysis, Candidate, Encoding, Field, Log, analyse
 
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     with Vm(config) as vm:
         executor = standalone_executor(vm, data)
         trace = executor.trace(data, "redq_trace")
-        inspection = RedqueenStage(executor, seed=0).inspect(data)
+        inspection = Solver(executor, seed=0).inspect(data)
     original = inspection.original
     analysis = analyse(
         original.sample,
@@ -77,7 +77,7 @@ def _comparison_lines(log: Log, analysis: Analysis, symbols: "Symbols | None") -
     candidates = defaultdict(list)
     for candidate in analysis.candidates:
         candidates[candidate.comparison].append(candidate)
-    puzzles = set(analysis.puzzles)
+    unexplained = set(analysis.unexplained)
     # Multiboot needs a 32-bit ELF file even of 64-bit code.
     bits = 64 if any(each.width == 8 for each in log) else symbols.bits if symbols else 32
     for index, comparison in enumerate(log):
@@ -86,7 +86,7 @@ def _comparison_lines(log: Log, analysis: Analysis, symbols: "Symbols | None") -
         yield f"    operands   {show_operands(comparison)}"
         if field := analysis.field(index):
             yield f"    {_source(field)}"
-        elif index in puzzles:
+        elif index in unexplained:
             yield "    depends on the input in no plain way: left to the bit solver"
         yield from _candidate_lines(candidates[index])
 

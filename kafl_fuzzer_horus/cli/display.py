@@ -10,14 +10,15 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Self
 
-from kafl_fuzzer_horus.campaign.bugs import group_bugs
-from kafl_fuzzer_horus.campaign.manager import Spectator
-from kafl_fuzzer_horus.campaign.records import KINDS, Accepted, ReportedEarly
+from kafl_fuzzer_horus.campaign.manager import Monitor
+from kafl_fuzzer_horus.campaign.messages import ReportedEarly
 from kafl_fuzzer_horus.campaign.seeds import Remarks
 from kafl_fuzzer_horus.campaign.settings import Settings
-from kafl_fuzzer_horus.campaign.status import Figures, Status
-from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.text import printable
+from kafl_fuzzer_horus.workdir.bugs import group_bugs
+from kafl_fuzzer_horus.workdir.folder import WorkDir
+from kafl_fuzzer_horus.workdir.records import KINDS, Accepted
+from kafl_fuzzer_horus.workdir.status import Figures, Status
 
 _LOG_LINE_SECONDS = 10
 _LOG_BYTES_MAX = 16 << 20
@@ -61,7 +62,7 @@ def status_line(figures: Figures, rate: int) -> str:
     )
 
 
-class LiveStatus(Spectator):
+class LiveStatus(Monitor):
     """One line that is redrawn in a terminal, and repeated now and then elsewhere."""
 
     def __init__(
@@ -93,7 +94,7 @@ class LiveStatus(Spectator):
     def introduce(self, target: str, settings: Settings) -> None:
         transport = "Horus buffers" if settings.vm.horus else "plain Nyx"
         redqueen = "on" if settings.redqueen else "off"
-        self.line(f"Fuzzing {target} on {settings.vm.vm_name} with the built-in engine")
+        self.line(f"Fuzzing {target} on {settings.vm.backend.name} with the built-in engine")
         self.line(
             f"{transport}, Redqueen {redqueen}, workers: {settings.workers}, "
             f"seeds: {len(settings.seeds)}, --seed {settings.random_seed}"

@@ -19,9 +19,10 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(_: argparse.Namespace) -> int:
-    from kafl_fuzzer_horus.install.distribution import remedy
-    from kafl_fuzzer_horus.install.doctor import EXAMPLE_KERNEL, examine_machine
-    from kafl_fuzzer_horus.triage import debugging, source_lines
+    from kafl_fuzzer_horus.build.distribution import remedy
+    from kafl_fuzzer_horus.cli.doctor_checks import EXAMPLE_KERNEL, examine_machine
+    from kafl_fuzzer_horus.target import source_lines
+    from kafl_fuzzer_horus.triage import debugging
 
     programs = {"source lines": source_lines.NEEDS, "replay --gdb": debugging.NEEDS}
     failed = []

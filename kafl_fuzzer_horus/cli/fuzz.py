@@ -7,14 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from kafl_fuzzer_horus.campaign.crew import LocalCrew, MakeCrew
 from kafl_fuzzer_horus.campaign.dictionary import read_dictionary
-from kafl_fuzzer_horus.campaign.guest_files import guest_changes, record_guest
 from kafl_fuzzer_horus.campaign.manager import Manager
+from kafl_fuzzer_horus.campaign.pool import LocalPool, MakePool
 from kafl_fuzzer_horus.campaign.seeds import read_seeds, seed_files
 from kafl_fuzzer_horus.campaign.settings import Settings
-from kafl_fuzzer_horus.campaign.status import read_status
-from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.cli import config
 from kafl_fuzzer_horus.cli.campaign_options import add_campaign_options
 from kafl_fuzzer_horus.cli.display import LiveStatus, print_status, remark_lines, say, warn
@@ -22,8 +19,11 @@ from kafl_fuzzer_horus.cli.options import add_command, add_workdir
 from kafl_fuzzer_horus.cli.saved_settings import check_same_harness, relocated_values
 from kafl_fuzzer_horus.cli.target import add_target_options, prepare_target, target_keys
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.stages.walk import WalkOptions
+from kafl_fuzzer_horus.stages.deterministic import DeterministicOptions
 from kafl_fuzzer_horus.vm.config import PAYLOAD_HEADER_BYTES
+from kafl_fuzzer_horus.workdir.folder import WorkDir
+from kafl_fuzzer_horus.workdir.guest_files import guest_changes, record_guest
+from kafl_fuzzer_horus.workdir.status import read_status
 
 # With the guest's, these carry over to a resumed campaign. Limits and worker counts do not.
 _LASTING_KEYS = [
@@ -72,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
         return _list_examples()
     if args.engine != "builtin":
         raise HorusError("the upstream engine is chosen only by the flag: pass --engine upstream")
-    WorkDir.check_wish(args.workdir, purge=args.purge, resume=args.resume)
+    WorkDir.check_flags(args.workdir, purge=args.purge, resume=args.resume)
     if args.resume:
         check_same_harness(args)
     if args.radamsa:
@@ -80,7 +80,7 @@ def run(args: argparse.Namespace) -> int:
     seeds = _read_seeds(args)
     dictionary = read_dictionary(args.dict) if args.dict else []
     target = prepare_target(args)
-    walk = WalkOptions(args.afl_arith_max, not args.afl_no_effector, args.afl_skip_zero)
+    walk = DeterministicOptions(args.afl_arith_max, not args.afl_no_effector, args.afl_skip_zero)
     settings = Settings(
         vm=target.vm,
         workdir=args.workdir,
@@ -119,7 +119,7 @@ def run(args: argparse.Namespace) -> int:
             workdir, on_start, quiet=args.quiet, verbose=args.verbose, log=args.log
         ) as live:
             live.introduce(target.name, settings)
-            manager = Manager(settings, workdir, live, _crew(args, live))
+            manager = Manager(settings, workdir, live, _pool(args, live))
             manager.run()
     print_status(workdir, read_status(workdir))
     if manager.stopped_by:
@@ -135,16 +135,16 @@ def _cluster(args: argparse.Namespace) -> AbstractContextManager[None]:
     return connected(args.ray, args.processes)
 
 
-def _crew(args: argparse.Namespace, live: LiveStatus) -> MakeCrew:
+def _pool(args: argparse.Namespace, live: LiveStatus) -> MakePool:
     if args.ray is None:
-        return LocalCrew
-    from kafl_fuzzer_horus.cluster.crew import ClusterCrew
+        return LocalPool
+    from kafl_fuzzer_horus.cluster.pool import ClusterPool
 
-    return partial(ClusterCrew, live.line)
+    return partial(ClusterPool, live.line)
 
 
 def _list_examples() -> int:
-    from kafl_fuzzer_horus.install.examples import EXAMPLES
+    from kafl_fuzzer_horus.examples.catalogue import EXAMPLES
 
     for name, example in EXAMPLES.items():
         say(f"{name:10}{example.description}")

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from kafl_fuzzer_horus.campaign.seeds import read_seeds, seed_files
-from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.cli import config
 from kafl_fuzzer_horus.cli.campaign_options import add_engine
 from kafl_fuzzer_horus.cli.display import say
@@ -16,6 +15,7 @@ from kafl_fuzzer_horus.cli.target import add_target_options, prepare_target
 from kafl_fuzzer_horus.upstream.campaign import run_campaign
 from kafl_fuzzer_horus.upstream.settings import read_settings
 from kafl_fuzzer_horus.upstream.trial import check_campaign_runs
+from kafl_fuzzer_horus.workdir.folder import WorkDir
 
 # The settings of kAFL's that choose the guest and the VM.
 _TARGET_KEYS = [
@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     claim = WorkDir.claimed(folder, purge=settings.purge, resume=settings.resume, seed_files=files)
     with claim as workdir:
-        say(f"Fuzzing {target.name} on {target.vm.vm_name} with the upstream engine")
+        say(f"Fuzzing {target.name} on {target.vm.backend.name} with the upstream engine")
         say("Horus buffers and Horus's Redqueen" if target.vm.horus else "plain Nyx")
         if workdir.holds_earlier_campaign:
             say("The earlier campaign is purged once a trial of this one has found coverage")

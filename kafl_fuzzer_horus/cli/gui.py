@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from kafl_fuzzer_horus.campaign.watch import Watch
-from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.cli.options import add_command, add_workdir
+from kafl_fuzzer_horus.workdir.folder import WorkDir
+from kafl_fuzzer_horus.workdir.watch import Watch
 
 _REFRESH_SECONDS = 0.5
 _QUIT_KEYS = (b"q", b"Q", b"\x04", b"")

@@ -5,13 +5,13 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from kafl_fuzzer_horus.build.agent_module import build_module
+from kafl_fuzzer_horus.build.agent_patch import HARNESSES, agent_patch, harness_names
+from kafl_fuzzer_horus.build.compiler import compiler_named
+from kafl_fuzzer_horus.build.kernel import build_kernel, check_folders
 from kafl_fuzzer_horus.cli.options import add_command
 from kafl_fuzzer_horus.cli.patched_tree import change_tree
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.install.agent_module import build_module
-from kafl_fuzzer_horus.install.agent_patch import HARNESSES, agent_patch, harness_names
-from kafl_fuzzer_horus.install.compiler import compiler_named
-from kafl_fuzzer_horus.install.kernel import build_kernel, check_folders
 
 
 def add_parser(subparsers: Any) -> None:

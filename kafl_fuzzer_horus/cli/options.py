@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from kafl_fuzzer_horus.campaign.workdir import default_workdir
 from kafl_fuzzer_horus.cli import config
 from kafl_fuzzer_horus.cli.config import Values
+from kafl_fuzzer_horus.workdir.folder import default_workdir
 
 Settle = Callable[[argparse.ArgumentParser, argparse.Namespace, Values, Values], None]
 

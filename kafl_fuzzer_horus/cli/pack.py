@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from kafl_fuzzer_horus.build import initramfs
 from kafl_fuzzer_horus.cli.options import add_command
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.install import initramfs
 
 
 def add_parser(subparsers: Any) -> None:

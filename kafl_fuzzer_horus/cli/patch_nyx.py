@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from kafl_fuzzer_horus.build.nyx_hooks import nyx_patch
 from kafl_fuzzer_horus.cli.options import add_command
 from kafl_fuzzer_horus.cli.patched_tree import change_tree
-from kafl_fuzzer_horus.install.nyx_hooks import nyx_patch
 
 
 def add_parser(subparsers: Any) -> None:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from kafl_fuzzer_horus.install import patching
+from kafl_fuzzer_horus.build import patching
 
 
 def change_tree(args: argparse.Namespace, patch: patching.Patch, subject: str) -> bool:

@@ -5,11 +5,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-from kafl_fuzzer_horus.campaign.history import read_history
 from kafl_fuzzer_horus.cli.display import say
 from kafl_fuzzer_horus.cli.options import add_command, add_refused, add_workdir, path
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.text import one_line
+from kafl_fuzzer_horus.workdir.history import read_history
 
 
 class _EachWorkdir(argparse.Action):
@@ -46,7 +46,7 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from kafl_fuzzer_horus.triage.plots import plot_histories
+    from kafl_fuzzer_horus.coverage.plots import plot_histories
 
     folders: list[Path] = list(dict.fromkeys([*args.named, *args.workdirs])) or [args.workdir]
     common = Path(os.path.commonpath([folder.parent for folder in folders]))

@@ -6,19 +6,20 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from kafl_fuzzer_horus.campaign import store
-from kafl_fuzzer_horus.campaign.bugs import Bug, group_bugs
-from kafl_fuzzer_horus.campaign.guest_files import fingerprint, guest_changes
-from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.cli.display import counted, say
 from kafl_fuzzer_horus.cli.options import add_command, path
 from kafl_fuzzer_horus.cli.saved_settings import check_same_harness
 from kafl_fuzzer_horus.cli.saved_target import add_saved_target, guest_code, saved_target
 from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.inputs.replayer import Replayer, read_input, replayer
 from kafl_fuzzer_horus.text import printable
-from kafl_fuzzer_horus.triage.findings import Finding, reproduce
-from kafl_fuzzer_horus.triage.replay import Replayer, read_input, replayer
+from kafl_fuzzer_horus.triage.reproduce import reproduce
 from kafl_fuzzer_horus.vm.config import VmConfig
+from kafl_fuzzer_horus.workdir import store
+from kafl_fuzzer_horus.workdir.bugs import Bug, group_bugs
+from kafl_fuzzer_horus.workdir.findings import Finding
+from kafl_fuzzer_horus.workdir.folder import WorkDir
+from kafl_fuzzer_horus.workdir.guest_files import fingerprint, guest_changes
 
 
 def add_parser(subparsers: Any) -> None:
@@ -103,8 +104,7 @@ def _proof_of_fix(workdir: WorkDir, config: VmConfig) -> Callable[[Finding], boo
     """An input that now runs well proves something only if it failed alone on another guest."""
     guest = fingerprint(config)
     # Format 1 says neither, but the portable VM repeats any run that began at the snapshot.
-    was_exact = config.reload == 1 and not config.qemu_nyx
-    proves_by_default = was_exact and bool(guest_changes(workdir, config))
+    proves_by_default = config.replays_runs and bool(guest_changes(workdir, config))
     return lambda finding: (
         bool(finding.reproduces) and finding.guest != guest if finding.guest else proves_by_default
     )

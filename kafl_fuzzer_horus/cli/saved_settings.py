@@ -5,12 +5,12 @@ import shlex
 from functools import cache
 from pathlib import Path
 
-from kafl_fuzzer_horus.campaign.relocation import counterpart, earlier_place
-from kafl_fuzzer_horus.campaign.workdir import SAVED_CONFIG, WorkDir
 from kafl_fuzzer_horus.cli import config
 from kafl_fuzzer_horus.cli.display import warn
 from kafl_fuzzer_horus.cli.qemu_words import QEMU_WORD_KEYS, with_files
 from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.workdir.folder import SAVED_CONFIG, WorkDir
+from kafl_fuzzer_horus.workdir.relocation import counterpart, earlier_place
 
 _GUEST_KEYS = ["qemu_kernel", "qemu_image", "qemu_bios", "qemu_initrd", "sharedir"]
 _PATH_KEYS = [*_GUEST_KEYS, "vmlinux", "qemu_path", "seed_dir", "dict"]

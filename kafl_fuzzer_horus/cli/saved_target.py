@@ -3,16 +3,16 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from kafl_fuzzer_horus.campaign.guest_files import guest_changes
-from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.cli.config import Values, apply
 from kafl_fuzzer_horus.cli.display import warn
 from kafl_fuzzer_horus.cli.options import add_workdir, path, title_text
 from kafl_fuzzer_horus.cli.saved_settings import relocated_values
 from kafl_fuzzer_horus.cli.target import Target, add_target_options, names_guest, prepare_target
+from kafl_fuzzer_horus.workdir.folder import WorkDir
+from kafl_fuzzer_horus.workdir.guest_files import guest_changes
 
 if TYPE_CHECKING:
-    from kafl_fuzzer_horus.triage.guest_code import GuestCode
+    from kafl_fuzzer_horus.target.guest_code import GuestCode
 
 
 def add_saved_target(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +48,7 @@ def saved_target(args: argparse.Namespace, *, portable: bool = False) -> Target:
 
 
 def guest_code(args: argparse.Namespace, target: Target) -> "GuestCode":
-    from kafl_fuzzer_horus.triage.guest_code import GuestCode
+    from kafl_fuzzer_horus.target.guest_code import GuestCode
 
     return GuestCode(target.vm, target.vmlinux, args.modules or ())
 

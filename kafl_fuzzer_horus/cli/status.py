@@ -4,10 +4,10 @@ import argparse
 import json
 from typing import Any
 
-from kafl_fuzzer_horus.campaign.status import Status, read_status
-from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.cli.display import print_status
 from kafl_fuzzer_horus.cli.options import add_command, add_workdir
+from kafl_fuzzer_horus.workdir.folder import WorkDir
+from kafl_fuzzer_horus.workdir.status import Status, read_status
 
 
 def add_parser(subparsers: Any) -> None:

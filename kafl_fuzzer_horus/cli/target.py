@@ -8,6 +8,7 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
+from kafl_fuzzer_horus.build.portable_vm import portable_vm
 from kafl_fuzzer_horus.cli.config import keys_of
 from kafl_fuzzer_horus.cli.options import (
     add_refused,
@@ -20,8 +21,10 @@ from kafl_fuzzer_horus.cli.options import (
 )
 from kafl_fuzzer_horus.cli.qemu_words import names_disk_or_firmware, with_files
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.install.portable_vm import portable_vm
 from kafl_fuzzer_horus.native import lib
+from kafl_fuzzer_horus.vm.backends.backend import Backend
+from kafl_fuzzer_horus.vm.backends.portable import PORTABLE
+from kafl_fuzzer_horus.vm.backends.qemu_nyx import backend_of
 from kafl_fuzzer_horus.vm.config import (
     DEFAULT_APPEND,
     MACHINES,
@@ -29,7 +32,6 @@ from kafl_fuzzer_horus.vm.config import (
     VmConfig,
     check_kernel,
 )
-from kafl_fuzzer_horus.vm.qemu_nyx import is_qemu_nyx
 
 _PAGE = lib.HORUS_PAGE_SIZE
 _SLOTS = range(lib.NYX_RANGE_SLOTS)
@@ -157,12 +159,12 @@ def names_guest(args: argparse.Namespace) -> bool:
 def prepare_target(args: argparse.Namespace) -> Target:
     """Checks the arguments first, and then builds what is missing."""
     _check(args)
-    qemu_nyx = bool(args.qemu_path) and is_qemu_nyx(args.qemu_path, horus=bool(args.horus))
-    base = _base(args, qemu_nyx)
+    backend = backend_of(args.qemu_path, horus=bool(args.horus)) if args.qemu_path else PORTABLE
+    base = _base(args, backend)
     defaults = base.vm
     config = VmConfig(
         qemu=defaults.qemu,
-        qemu_nyx=qemu_nyx,
+        backend=backend,
         funky=args.funky,
         kernel=args.qemu_kernel or defaults.kernel,
         initrd=args.qemu_initrd or defaults.initrd,
@@ -187,7 +189,7 @@ def prepare_target(args: argparse.Namespace) -> Target:
     return base._replace(vm=config, vmlinux=args.vmlinux or base.vmlinux)
 
 
-def _base(args: argparse.Namespace, qemu_nyx: bool) -> Target:
+def _base(args: argparse.Namespace, backend: Backend) -> Target:
     """The target before the flags change it."""
     if not args.example:
         name = str(
@@ -195,10 +197,10 @@ def _base(args: argparse.Namespace, qemu_nyx: bool) -> Target:
         )
         name += f", harness {args.harness}," * bool(args.harness)
         return Target(name, VmConfig(args.qemu_path or portable_vm()), [], None)
-    from kafl_fuzzer_horus.install.examples import prepare
+    from kafl_fuzzer_horus.examples.catalogue import prepare
 
     example = prepare(args.example, for_portable_vm=not args.qemu_path)
-    vm = example.on(args.qemu_path or portable_vm(), qemu_nyx)
+    vm = example.on(args.qemu_path or portable_vm(), backend)
     vmlinux = None if args.qemu_kernel else example.vmlinux
     return Target(f"the example {args.example}", vm, example.seeds, vmlinux)
 

@@ -11,9 +11,16 @@ from typing import Any
 import ray
 from ray.exceptions import RayError, RayTaskError
 
+from kafl_fuzzer_horus.campaign.channel import Channel
 from kafl_fuzzer_horus.campaign.corpus import Corpus
-from kafl_fuzzer_horus.campaign.log import Log
-from kafl_fuzzer_horus.campaign.records import Failed, Heartbeat, Lost, Report, Shared, Started
+from kafl_fuzzer_horus.campaign.messages import (
+    Failed,
+    Heartbeat,
+    Lost,
+    Shared,
+    Started,
+    WorkerMessage,
+)
 from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.cluster.node import release
 from kafl_fuzzer_horus.cluster.parcels import Parcel
@@ -33,7 +40,7 @@ class Campaign:
 
     settings: Settings
     corpus: Corpus
-    shared: Log[Shared]
+    shared: Channel[Shared]
     archives: dict[Parcel, object]  # in Ray's object store
     release: str = field(default_factory=release)
 
@@ -47,14 +54,14 @@ class Link:
         self._has_started = False
         self._name = name
         self._campaign = campaign
-        self._inbox: list[tuple[int, Report]] = []
+        self._inbox: list[tuple[int, WorkerMessage]] = []
         # The one call that is under way, and what to do with its answer.
         self._call: tuple[Future[Any], Callable[[Any], None]] | None = None
         self._due, self._deadline = 0.0, math.inf
         self._is_quiet = False
         self._losses = 0
 
-    def reports(self) -> Iterator[tuple[int, Report]]:
+    def reports(self) -> Iterator[tuple[int, WorkerMessage]]:
         self._take_answer()
         reports, self._inbox = self._inbox, []
         for worker, report in reports:
@@ -66,7 +73,7 @@ class Link:
             else:
                 yield worker, report
 
-    def tend(self) -> None:
+    def supervise(self) -> None:
         if self._call and time.monotonic() > self._deadline:
             self._deadline = math.inf
             ray.kill(self.actor, no_restart=False)
@@ -134,7 +141,7 @@ class Link:
         self._due = time.monotonic() + _EXCHANGE_SECONDS
         self._ask(self.actor.exchange.remote(news, self.workers, last), self._receive)
 
-    def _receive(self, reports: list[tuple[int, Report]] | None) -> None:
+    def _receive(self, reports: list[tuple[int, WorkerMessage]] | None) -> None:
         if reports is None:
             self.lose()
         else:

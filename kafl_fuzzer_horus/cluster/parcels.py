@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from kafl_fuzzer_horus.build.cache import cached_build, cached_result, digest
+from kafl_fuzzer_horus.build.portable_vm import PROGRAM
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.install.cache import cached_build, cached_result, digest
-from kafl_fuzzer_horus.install.portable_vm import PROGRAM
 from kafl_fuzzer_horus.vm.config import GUEST_FILES, VmConfig
 from kafl_fuzzer_horus.vm.sharedir import shared_files
 
@@ -33,7 +33,7 @@ Files = dict[Path, Path]  # by their names in the parcel
 def parcels_of(config: VmConfig) -> dict[Parcel, Files]:
     """QEMU-Nyx is not among them: it belongs to a machine's own KVM and libraries."""
     contents = {field: _files(path) for field in GUEST_FILES if (path := getattr(config, field))}
-    if not config.qemu_nyx:
+    if config.backend.can_be_shipped:
         program = config.qemu.resolve()
         firmware = _files(program.with_name("firmware"))
         contents["qemu"] = {"firmware" / name: file for name, file in firmware.items()}

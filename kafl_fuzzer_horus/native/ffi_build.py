@@ -6,12 +6,17 @@ from cffi import FFI
 
 import cdef
 
-_OURS = Path("kafl_fuzzer_horus/native")
 _CORE = Path("nyx-patches/core")
 _INLINE = {"filling.h", "random.h"}
+
+
+def _ours(pattern: str) -> list[Path]:
+    return sorted(file for folder in cdef.ENGINE_DIRS for file in Path(folder).glob(pattern))
+
+
 _HEADERS = ["horus_abi.h", "layout.h", "novelty.h", "batch.h", "executed.h"]
 _HEADERS += ["horus_stub.h", "horus_program.h"]
-_HEADERS += sorted(header.name for header in _OURS.glob("*.h") if header.name not in _INLINE)
+_HEADERS += [header.name for header in _ours("*.h") if header.name not in _INLINE]
 
 ffi = FFI()
 ffi.cdef(cdef.declarations(["nyx_abi.h"]))
@@ -22,7 +27,7 @@ ffi.set_source(
     "kafl_fuzzer_horus.native._native",
     "".join(f'#include "{header}"\n' for header in ["sys/mman.h", *_HEADERS]),
     sources=[
-        *sorted(map(str, _OURS.glob("*.c"))),
+        *map(str, _ours("*.c")),
         *(str(_CORE / name) for name in ("batch.c", "layout.c", "novelty.c")),
     ],
     depends=[str(header) for folder in cdef.INCLUDE_DIRS for header in Path(folder).glob("*.h")],

@@ -39,7 +39,7 @@ class Grimoire:
             self._add(number, *self._outline(data, edges))
         outline = self._pool + self._places[number]
         batch = self._mutants.batch.native
-        lib.horus_recombine_fill(
+        lib.horus_grimoire_fill(
             self._havoc.native, batch, outline, self._pool, len(self._owners), count
         )
         self._mutants.run("grim_havoc")

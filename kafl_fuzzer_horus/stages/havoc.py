@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+from kafl_fuzzer_horus.inputs.program.operations import Operations
 from kafl_fuzzer_horus.native import c_bytes, ffi, lib
 from kafl_fuzzer_horus.stages.mutants import Mutants
-from kafl_fuzzer_horus.stubs.operations import Operations
 
 TOKENS_MAX = 1 << 16
 

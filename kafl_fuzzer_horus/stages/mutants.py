@@ -1,7 +1,7 @@
 """Runs the batches that the C mutators fill."""
 
-from kafl_fuzzer_horus.stages.executor import Executor
-from kafl_fuzzer_horus.stages.repairing import RepairingTarget
+from kafl_fuzzer_horus.stages.redqueen.repairing import RepairingRunner
+from kafl_fuzzer_horus.vm.executor import Executor
 from redqueen import Checksums
 
 
@@ -16,7 +16,7 @@ class Mutants:
     def run(self, method: str) -> None:
         self._repaired_paths = None
         if self.checksums:
-            target = RepairingTarget(self.executor, self.checksums)
+            target = RepairingRunner(self.executor, self.checksums)
             self._repaired_paths = target.run_batch(list(self.batch), method)
         else:
             self.executor.run_filled(method)

@@ -2,7 +2,7 @@
 
 import sys
 
-from kafl_fuzzer_horus.stages.executor import Executor, Outcome
+from kafl_fuzzer_horus.vm.executor import Executor, Outcome
 from kafl_fuzzer_horus.vm.machine import Vm
 
 
@@ -10,7 +10,7 @@ class _Unobserved:
     def found(self, outcome: Outcome) -> None:
         pass
 
-    def allowance(self) -> int:
+    def execs_left(self) -> int:
         return sys.maxsize
 
 

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from kafl_fuzzer_horus.build.toolchain import CROSS_PREFIX
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.install.toolchain import CROSS_PREFIX
+from kafl_fuzzer_horus.inputs.replayer import replayer
 from kafl_fuzzer_horus.reports.report import Report
 from kafl_fuzzer_horus.symbols.elf import Symbols
-from kafl_fuzzer_horus.triage.guest_code import GuestCode
-from kafl_fuzzer_horus.triage.ignored import IgnoredTitles
-from kafl_fuzzer_horus.triage.replay import replayer
+from kafl_fuzzer_horus.target.guest_code import GuestCode
 from kafl_fuzzer_horus.vm.config import TIMEOUT_SECONDS_MAX, VmConfig
 from kafl_fuzzer_horus.vm.executed import executed_code
+from kafl_fuzzer_horus.vm.ignored import IgnoredTitles
 from kafl_fuzzer_horus.vm.machine import Vm, VmLost
 
 _GDB = "gdb-multiarch" if CROSS_PREFIX else "gdb"

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kafl_fuzzer_horus.inputs.replayer import Replayer
 from kafl_fuzzer_horus.reports.report import Report
-from kafl_fuzzer_horus.triage.replay import Replayer
 from kafl_fuzzer_horus.vm.conditions import Conditions
 from kafl_fuzzer_horus.vm.coverage import edge_ids
 from kafl_fuzzer_horus.vm.machine import Vm, VmAborted, VmLost

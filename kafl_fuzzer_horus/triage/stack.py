@@ -8,8 +8,8 @@ from typing import NamedTuple
 from kafl_fuzzer_horus.native import lib
 from kafl_fuzzer_horus.reports.frames import Frame, parse_frame
 from kafl_fuzzer_horus.symbols.elf import Symbols
-from kafl_fuzzer_horus.triage.guest_code import GuestCode
-from kafl_fuzzer_horus.triage.source_lines import Place, Places, source_lines
+from kafl_fuzzer_horus.target.guest_code import GuestCode
+from kafl_fuzzer_horus.target.source_lines import Place, Places, source_lines
 
 # The kernel counts the padding after a function as part of it; a module's ends with a page.
 _PADDING_MAX = 64

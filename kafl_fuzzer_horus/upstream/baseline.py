@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any
 
-from kafl_fuzzer_horus.stages.executor import Executor
 from kafl_fuzzer_horus.upstream.names import kafl
+from kafl_fuzzer_horus.vm.executor import Executor
 
 
 class KaflBaseline:

@@ -8,9 +8,6 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from kafl_fuzzer_horus.campaign.own_files import snapshot_files
-from kafl_fuzzer_horus.campaign.records import KINDS
-from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.text import one_line
 from kafl_fuzzer_horus.upstream.names import kafl, wrap
@@ -19,6 +16,9 @@ from kafl_fuzzer_horus.upstream.settings import settle
 from kafl_fuzzer_horus.upstream.transport import add_device_options, use_horus_buffers
 from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.memory_file import MemoryFile
+from kafl_fuzzer_horus.workdir.folder import WorkDir
+from kafl_fuzzer_horus.workdir.own_files import snapshot_files
+from kafl_fuzzer_horus.workdir.records import KINDS
 
 _CAUSE_BYTES = 4096
 
@@ -51,7 +51,9 @@ def run_campaign(
 
 def _lift_gates(vm: VmConfig) -> None:
     """The VM has been checked already, and neither kind must have PT."""
-    gates = ["check_vmx_pt", "check_qemu_version"] + ["vmx_pt_check_addrn"] * (not vm.qemu_nyx)
+    gates = ["check_vmx_pt", "check_qemu_version"] + ["vmx_pt_check_addrn"] * (
+        not vm.backend.needs_pt
+    )
     for gate in gates:
         wrap(f"common.self_check:{gate}", lambda *_: True)
 

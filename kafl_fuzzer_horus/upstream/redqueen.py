@@ -5,12 +5,12 @@ import zlib
 from collections.abc import Iterable
 from typing import Any
 
-from kafl_fuzzer_horus.stages.redqueen import RedqueenStage
-from kafl_fuzzer_horus.stages.target import Trace
+from kafl_fuzzer_horus.stages.redqueen.solver import Solver
 from kafl_fuzzer_horus.upstream.names import kafl, wrap
+from kafl_fuzzer_horus.vm.runner import Trace
 
 
-class _KaflTarget:
+class _KaflRunner:
     """Every input goes through kAFL's own loop, which saves what is new."""
 
     def __init__(self, logic: Any) -> None:
@@ -43,7 +43,7 @@ def use_horus_redqueen(seed: int) -> None:
     def handle(_: object, logic: Any, payload: bytes, metadata: object) -> None:
         started = time.time()
         if not hasattr(logic, "horus_stage"):
-            logic.horus_stage = RedqueenStage(_KaflTarget(logic), seed + logic.worker.pid)
+            logic.horus_stage = Solver(_KaflRunner(logic), seed + logic.worker.pid)
         for constant in logic.horus_stage.run(bytes(payload)):
             # kAFL files them by comparison site, and tries only the first few of each.
             add_to_dictionary(zlib.crc32(constant), constant)

@@ -32,12 +32,13 @@ def use_horus_buffers(vm: VmConfig) -> None:
         layout = _in_memory(qemu, "horus_layout", ffi.sizeof("HorusLayout"))
         qemu.horus_files = ram, layout
         if started := original(qemu):
-            qemu.horus = HorusTransport(ram, layout, qemu.fs_shm if vm.qemu_nyx else None)
+            payload = None if vm.backend.shares_payload else qemu.fs_shm
+            qemu.horus = HorusTransport(ram, layout, payload)
         return started
 
     wrap("worker.qemu:qemu.start", start)
     # On QEMU-Nyx the payload's pages are in the file that kAFL writes to anyway.
-    if not vm.qemu_nyx:
+    if vm.backend.shares_payload:
         wrap("worker.qemu:qemu.set_payload", _set_payload)
 
 

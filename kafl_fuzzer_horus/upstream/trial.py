@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.native import lib
 from kafl_fuzzer_horus.text import one_line
 from kafl_fuzzer_horus.vm.memory_file import MemoryFile
+from kafl_fuzzer_horus.workdir.folder import WorkDir
 
 _POLL_SECONDS = 0.1
 _CAUSE_BYTES = 4096

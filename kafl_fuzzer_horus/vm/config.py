@@ -7,6 +7,8 @@ from pathlib import Path
 
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.input_files import read_start
+from kafl_fuzzer_horus.vm.backends.backend import Backend
+from kafl_fuzzer_horus.vm.backends.portable import PORTABLE
 
 DEFAULT_APPEND = "nokaslr oops=panic panic=-1 nopti mitigations=off console=ttyS0"
 PAYLOAD_HEADER_BYTES = 4
@@ -49,7 +51,7 @@ class VmConfig:
     extra: Sequence[str] = ()
     wall_timeout: float = 4.0
     boot_timeout: float = 60.0
-    qemu_nyx: bool = False  # else it is the portable VM
+    backend: Backend = PORTABLE  # the kind of VM that `qemu` is
     funky: bool = False  # on QEMU-Nyx: a path counts if most runs repeat it, not the first
     records_code: bool = False  # see vm/executed.py
     # The guest then waits for gdb at this Unix socket when its first run starts.
@@ -62,15 +64,16 @@ class VmConfig:
     @property
     def takes_batches(self) -> bool:
         """Whether the VM runs through a batch by itself."""
-        return self.horus and self.reload <= 1 and not self.qemu_nyx
+        return self.horus and self.reload <= 1 and self.backend.takes_batches
+
+    @property
+    def replays_runs(self) -> bool:
+        """Whether an input does the same whenever it is run."""
+        return self.reload == 1 and self.backend.replays_runs
 
     @property
     def kernel_command_line(self) -> str:
         return self.append + (f" horus.harness={self.harness}" if self.harness else "")
-
-    @property
-    def vm_name(self) -> str:
-        return "QEMU-Nyx" if self.qemu_nyx else "the portable VM"
 
     def linked_files(self) -> dict[str, Path]:
         """The user's files, by field. The VM's folder has a link of that name to each."""
@@ -102,13 +105,12 @@ def escaped(path: Path) -> str:
 def device_options(config: VmConfig) -> list[str]:
     """Those that kAFL's own command line lacks."""
     limit = [f"wall_timeout_ms={round(config.wall_timeout * 1000)}"]
-    return ["horus=on"] * config.horus + limit * (not config.qemu_nyx)
+    return ["horus=on"] * config.horus + limit * config.backend.counts_costs
 
 
 def command_line(config: VmConfig, worker_id: int, socket_fd: int, load: bool) -> list[str]:
     """For a VM whose current folder holds its files."""
-    if config.qemu_nyx and (config.records_code or config.gdb_socket):
-        raise HorusError("QEMU-Nyx cannot do this: pass --qemu-path portable")
+    config.backend.require(records_code=config.records_code, serves_gdb=config.gdb_socket)
     device = [
         "nyx,chardev=nyx_socket,workdir=.",
         f"worker_id={worker_id}",
@@ -116,7 +118,7 @@ def command_line(config: VmConfig, worker_id: int, socket_fd: int, load: bool) -
         f"input_buffer_size={config.payload_size}",
     ]
     device += device_options(config) + ["batch=on"] * config.takes_batches
-    device += ["edges=on"] * (not config.qemu_nyx)
+    device += ["edges=on"] * config.backend.counts_edges
     device += ["executed=on"] * config.records_code + ["debug=on"] * bool(config.gdb_socket)
     device += ["sharedir=sharedir"] * bool(config.sharedir)
     device += ["ranges=ranges"] * bool(config.trace_ranges)

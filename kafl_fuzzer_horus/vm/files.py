@@ -5,7 +5,7 @@ import struct
 from pathlib import Path
 
 from kafl_fuzzer_horus.native import ffi, lib
-from kafl_fuzzer_horus.vm import qemu_nyx
+from kafl_fuzzer_horus.vm.backends.backend import Backend
 from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.memory_file import MemoryFile
 
@@ -15,14 +15,9 @@ BATCH_BYTES = 4 << 20  # and then room for one more input
 class Snapshot:
     """One VM fills it at its first input. Others, in any forked process, start from it."""
 
-    def __init__(self) -> None:
-        self.files = {
-            f"snapshot/fast_snapshot.{part}": MemoryFile(part)
-            for part in ("mem_dump", "qemu_state")
-        }
-        self.qemu_nyx_files = {
-            f"snapshot/{name}": MemoryFile(name) for name in qemu_nyx.SNAPSHOT_FILES
-        }
+    def __init__(self, backend: Backend) -> None:
+        names = "fast_snapshot.mem_dump", "fast_snapshot.qemu_state", *backend.snapshot_files
+        self.files = {f"snapshot/{name}": MemoryFile(name) for name in names}
         self._taken = MemoryFile("taken")
 
     @property
@@ -53,10 +48,8 @@ class VmFiles:
         if config.records_code:
             self.executed = add("horus_executed_{}", ffi.sizeof("HorusExecuted"))
         self.serial = add("serial")
-        if config.qemu_nyx:
-            self.named |= snapshot.qemu_nyx_files
-            for name in qemu_nyx.WORKER_FILES:
-                add(name)
+        for name in config.backend.worker_files:
+            add(name)
         ranges = b"".join(struct.pack("<QQ", *bounds) for bounds in config.trace_ranges)
         os.write(add("ranges").fd, ranges)
 

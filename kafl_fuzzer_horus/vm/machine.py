@@ -11,6 +11,7 @@ from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.native import ffi, lib
 from kafl_fuzzer_horus.reports.report import Report, follows_from, parse_report
 from kafl_fuzzer_horus.text import one_line, printable
+from kafl_fuzzer_horus.vm.backends.qemu_nyx import rerun_with_missing_pages
 from kafl_fuzzer_horus.vm.batch import Batch, InputTooLarge
 from kafl_fuzzer_horus.vm.conditions import Conditions
 from kafl_fuzzer_horus.vm.config import VmConfig
@@ -20,7 +21,6 @@ from kafl_fuzzer_horus.vm.guest_memory import GuestMemory
 from kafl_fuzzer_horus.vm.initramfs import boot_diagnosed
 from kafl_fuzzer_horus.vm.output import GuestOutput, Listener
 from kafl_fuzzer_horus.vm.process import QemuProcess
-from kafl_fuzzer_horus.vm.qemu_nyx import rerun_with_missing_pages
 from kafl_fuzzer_horus.vm.transport import HorusTransport, TextTransport, Transport
 
 _FROZEN_AFTER_EXTRA_SECONDS = 3
@@ -70,7 +70,7 @@ class Vm:
         self.config = config
         self._max_input = config.max_input
         self._worker_id = worker_id
-        self._snapshot = snapshot or Snapshot()
+        self._snapshot = snapshot or Snapshot(config.backend)
         self._workdir = workdir
         self._listener = listener or Listener()
         self._process: QemuProcess | None = None
@@ -82,7 +82,7 @@ class Vm:
         self._runner = runner = ffi.new("struct horus_runner *")
         runner.aux, runner.batch = self._aux, self.batch.native
         runner.coverage.edges = files.edges.pointer("HorusEdges")
-        runner.vm_counts_costs = not config.qemu_nyx
+        runner.vm_counts_costs = config.backend.counts_costs
         runner.vm_takes_batches = config.takes_batches
         runner.reload_every = config.reload
         self.coverage = RunCoverage(runner.coverage)
@@ -136,17 +136,18 @@ class Vm:
         for report in self.survived():
             self._listener.reported_early(report)
         self.output.start_run()
-        if not self.config.qemu_nyx:  # which opens some files by name long after its start
+        backend = self.config.backend
+        if backend.opens_files_at_start:
             self._process.forget_names()
         if not load:
             self._snapshot.mark_taken()
         files = self.files
-        if self.config.qemu_nyx or aux.cap_trace_bitmap:
+        if not backend.counts_edges or aux.cap_trace_bitmap:
             runner.coverage.bitmap = files.bitmap.pointer("uint8_t")
             runner.coverage.edges.count = files.bitmap.size  # which the agent may have grown
         if aux.cap_ijon_bitmap:
             runner.coverage.ijon = files.ijon.pointer("uint64_t")
-        payload = files.payload.map if self.config.qemu_nyx else None
+        payload = None if backend.shares_payload else files.payload.map
         if not self.config.horus:
             self.transport = TextTransport(files)
         elif not self._memory:  # A new VM has the same layout, in the same files.
@@ -274,7 +275,7 @@ class Vm:
 
     def _boot(self, process: QemuProcess, load: bool) -> None:
         limit = self.config.boot_timeout
-        if load and not self.config.qemu_nyx:
+        if load and self.config.backend.opens_files_at_start:
             limit = min(limit, _LOAD_SECONDS)
         deadline = time.monotonic() + limit
         while True:
@@ -310,24 +311,24 @@ class Vm:
             raise VmAborted(f"the VM stopped: {one_line(self.message) or 'the agent aborted'}")
         if self._aux.result != lib.NYX_RESULT_PRINTF:
             return False
-        if self._aux.forgiven:
+        if self._aux.report_ignored:
             self.output.collect_serial()
-            self._drop_forgiven_report()
+            self._drop_ignored_report()
         self.output.add_print(self.message, self._runner.batch.next)
         if (verdict := self._aux.report_verdict) and self.output.take_report(Result(verdict).kind):
             self._aux.report_verdict = 0
-        self._aux.forgive, self._aux.takes_reports = self.output.is_forgiven, True
+        self._aux.ignore_report, self._aux.takes_reports = self.output.is_ignored, True
         self._aux.text_length = 0
         return True
 
-    def _drop_forgiven_report(self) -> None:
+    def _drop_ignored_report(self) -> None:
         """It must not give its title to whatever follows it."""
-        self._aux.forgiven = False
+        self._aux.report_ignored = False
         self.output.forget()
 
     def _configure(self, traced: bool) -> None:
         aux, conditions, timeout = self._aux, self.conditions, self.timeout
-        if self.config.qemu_nyx and conditions.cost_limit:
+        if conditions.cost_limit and not self.config.backend.counts_costs:
             timeout = min(timeout, conditions.cost_limit)
         aux.timeout_sec, aux.timeout_usec = divmod(max(round(timeout * 1e6), 1), 10**6)
         aux.cost_limit = round(conditions.cost_limit * 1e9)
@@ -347,8 +348,8 @@ class Vm:
         if event != _STOPPED or self._aux.result not in _RESULTS:
             self._await_result(event)
         self.result = result = _RESULTS[self._aux.result]
-        if result and self._aux.forgiven:
-            self._drop_forgiven_report()
+        if result and self._aux.report_ignored:
+            self._drop_ignored_report()
         return result
 
     def _rerun_with_missing_pages(self, data: bytes, traced: bool) -> Result:

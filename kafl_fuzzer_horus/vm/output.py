@@ -18,7 +18,7 @@ class Listener:
     def printed(self, stream: str, text: bytes) -> None:
         """`stream` is `hprintf` or `serial`."""
 
-    def forgives(self, output: bytes | bytearray) -> bool:
+    def ignores(self, output: bytes | bytearray) -> bool:
         """Whether the run is to go on, should the guest now report a crash with this output."""
         return False
 
@@ -65,8 +65,8 @@ class GuestOutput:
         return True
 
     @property
-    def is_forgiven(self) -> bool:
-        return self._listener.forgives(self._text)
+    def is_ignored(self) -> bool:
+        return self._listener.ignores(self._text)
 
     def keep_only(self, position: int, alone: bool) -> None:
         """`alone` says that no other input ran since `start_run`."""

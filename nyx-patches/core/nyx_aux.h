@@ -72,8 +72,8 @@ typedef struct __attribute__((packed)) NyxAux {
     uint8_t protect_payload_buffer;
     uint8_t discard_tmp_snapshot;
     /* Horus's, in Nyx's padding. They need no `changed`. */
-    uint8_t forgive; /* return from this run's next PANIC or KASAN */
-    uint8_t forgiven; /* set by the VM when it has */
+    uint8_t ignore_report; /* return from this run's next PANIC or KASAN */
+    uint8_t report_ignored; /* set by the VM when it has */
     uint8_t takes_reports; /* stop the run for each `report_verdict` */
     uint8_t waits_long;
     uint8_t explains_hangs;

@@ -15,7 +15,7 @@ static bool is_failing(const NyxState *s)
 
     return s->run.stop_reason ||
            (call->pending && (call->number == NYX_PANIC_EXTENDED ||
-                              (reports && !s->host.aux->forgive)));
+                              (reports && !s->host.aux->ignore_report)));
 }
 
 bool nyx_debug_stops(NyxState *s)

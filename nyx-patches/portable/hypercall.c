@@ -354,10 +354,10 @@ static void report_crash(NyxState *s, const NyxCall *call)
 {
     NyxAux *aux = s->host.aux;
 
-    if (aux->forgive && call->number != NYX_PANIC_EXTENDED &&
+    if (aux->ignore_report && call->number != NYX_PANIC_EXTENDED &&
         s->hang.phase != NYX_HANG_REPORTING) {
-        aux->forgive = false;
-        aux->forgiven = true;
+        aux->ignore_report = false;
+        aux->report_ignored = true;
         return;
     }
     if (call->number == NYX_PANIC_EXTENDED) {

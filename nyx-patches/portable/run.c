@@ -57,7 +57,7 @@ static void start_run(NyxState *s)
         nyx_input_save(s);
     }
     nyx_trace_begin_run(s);
-    aux->forgive = aux->has_reported = aux->wanted_wait = false;
+    aux->ignore_report = aux->has_reported = aux->wanted_wait = false;
     run->active = true;
     run->stop_reason = NULL;
     run->release_result = NYX_RESULT_SUCCESS;

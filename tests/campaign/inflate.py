@@ -8,12 +8,12 @@ from array import array
 from pathlib import Path
 from random import Random
 
-from kafl_fuzzer_horus.campaign import store
 from kafl_fuzzer_horus.campaign.corpus import Corpus
-from kafl_fuzzer_horus.campaign.guest_logs import GuestLogs
-from kafl_fuzzer_horus.campaign.journal import Journal
 from kafl_fuzzer_horus.campaign.recovery import saved_inputs
-from kafl_fuzzer_horus.campaign.workdir import WorkDir
+from kafl_fuzzer_horus.workdir import store
+from kafl_fuzzer_horus.workdir.folder import WorkDir
+from kafl_fuzzer_horus.workdir.guest_logs import GuestLogs
+from kafl_fuzzer_horus.workdir.journal import Journal
 
 
 def inflate(path, count):

@@ -10,7 +10,7 @@ from campaign.watching import KAFL, running, status, until
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kafl_fuzzer_horus.campaign.durability import is_damaged_copy
+from kafl_fuzzer_horus.workdir.durability import is_damaged_copy
 
 CRASH = b"....open sesame\0"
 DAMAGE = {

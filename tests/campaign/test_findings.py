@@ -8,11 +8,11 @@ from collections import Counter
 import pytest
 from campaign.watching import last_line, status, titles
 
+from kafl_fuzzer_horus.campaign.channel import Channel
 from kafl_fuzzer_horus.campaign.corpus import Corpus
-from kafl_fuzzer_horus.campaign.log import Log
 from kafl_fuzzer_horus.campaign.uplink import Uplink
-from kafl_fuzzer_horus.stages.executor import Executor
 from kafl_fuzzer_horus.vm.config import VmConfig
+from kafl_fuzzer_horus.vm.executor import Executor
 from kafl_fuzzer_horus.vm.machine import Result, Vm
 
 
@@ -20,7 +20,7 @@ class Messages(Counter):
     def found(self, outcome):
         self[outcome.report and outcome.report.title] += 1
 
-    def allowance(self):
+    def execs_left(self):
         return sys.maxsize
 
 
@@ -38,7 +38,7 @@ def test_a_known_bugs_reports_do_not_crowd_out_a_slow_crash(vm):
 
 
 def test_an_ignored_hang_is_not_new_the_second_time(vm):
-    uplink = Uplink(0, Corpus(1), Log("a"), Log("b"), None, ["timeout"])
+    uplink = Uplink(0, Corpus(1), Channel("a"), Channel("b"), None, ["timeout"])
     uplink.start(executor := Executor(vm, uplink))
     executor.run(b"h!..", "test")
     first = vm.total_cost

@@ -1,8 +1,8 @@
 from random import Random
 
 from kafl_fuzzer_horus.campaign.corpus import Corpus
-from kafl_fuzzer_horus.campaign.records import Accepted, Advanced, Discovery
 from kafl_fuzzer_horus.campaign.schedule import Schedule
+from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Discovery
 
 
 def corpus_of(costs):

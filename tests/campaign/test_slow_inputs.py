@@ -7,8 +7,8 @@ from random import Random
 import pytest
 from campaign.watching import status, titles
 
-from kafl_fuzzer_horus.stages.executor import Executor
 from kafl_fuzzer_horus.vm.config import VmConfig
+from kafl_fuzzer_horus.vm.executor import Executor
 from kafl_fuzzer_horus.vm.machine import Vm
 
 DEEP = ("crash", "planted, behind the gates")
@@ -20,7 +20,7 @@ class Titles(set):
         if outcome.report:
             self.add(outcome.report.title)
 
-    def allowance(self):
+    def execs_left(self):
         return 1 << 30
 
 

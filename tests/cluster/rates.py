@@ -19,8 +19,8 @@ import psutil
 from campaign.watching import running, until
 from cluster.scenarios import busy_workers, cluster
 
-from kafl_fuzzer_horus.campaign.status import read_figures
-from kafl_fuzzer_horus.campaign.workdir import WorkDir
+from kafl_fuzzer_horus.workdir.folder import WorkDir
+from kafl_fuzzer_horus.workdir.status import read_figures
 
 TURN_SECONDS = 1
 WARM_UP_TURNS = 5

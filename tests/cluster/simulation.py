@@ -14,13 +14,13 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from kafl_fuzzer_horus.campaign import records, store
-from kafl_fuzzer_horus.campaign.manager import Manager, Spectator
+from kafl_fuzzer_horus.build.portable_vm import portable_vm
+from kafl_fuzzer_horus.campaign.manager import Manager, Monitor
 from kafl_fuzzer_horus.campaign.settings import Settings
-from kafl_fuzzer_horus.campaign.workdir import WorkDir
 from kafl_fuzzer_horus.cluster.connection import LOCAL, connected
-from kafl_fuzzer_horus.install.portable_vm import portable_vm
 from kafl_fuzzer_horus.vm.config import VmConfig
+from kafl_fuzzer_horus.workdir import records, store
+from kafl_fuzzer_horus.workdir.folder import WorkDir
 
 WORKERS_PER_NODE = 32
 
@@ -28,7 +28,7 @@ WORKERS_PER_NODE = 32
 def simulate(samples, workdir, rate, workers, seconds):
     import ray
 
-    from kafl_fuzzer_horus.cluster.crew import ClusterCrew
+    from kafl_fuzzer_horus.cluster.pool import ClusterPool
 
     class Node:
         def lacking(self, *_):
@@ -52,7 +52,7 @@ def simulate(samples, workdir, rate, workers, seconds):
             counters = records.Counters(execs=int((now - self.start) * 10_000))
             return reports + [(n, records.Heartbeat(counters, "havoc", 0, 0)) for n in numbers]
 
-    class Crew(ClusterCrew):
+    class WorkerPool(ClusterPool):
         """Ray places the reservations as ever, but they are dealt out to many actors."""
 
         def placement(self):
@@ -63,7 +63,7 @@ def simulate(samples, workdir, rate, workers, seconds):
         def start_actor(self, node):
             return ray.remote(Node).options(num_cpus=0).remote()
 
-    class Watch(Spectator):
+    class Watch(Monitor):
         """From when every node has joined."""
 
         began, delays = None, []
@@ -81,7 +81,7 @@ def simulate(samples, workdir, rate, workers, seconds):
 
     settings = Settings(VmConfig(portable_vm()), None, workers)
     watch = Watch()
-    manager = Manager(settings, workdir, watch, partial(Crew, print))
+    manager = Manager(settings, workdir, watch, partial(WorkerPool, print))
     for thread in Path("/proc/self/task").iterdir():
         os.sched_setaffinity(int(thread.name), {max(os.sched_getaffinity(0))})
     manager.run()

@@ -5,7 +5,7 @@ import pytest
 from campaign.watching import last_line, saved, status
 from cluster.offline import KAFL, offline, scenario
 
-from kafl_fuzzer_horus.install.examples import prepare
+from kafl_fuzzer_horus.examples.catalogue import prepare
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 /* Every mutator stays inside the batch and the size limit, whatever the sizes. */
 #include "check.h"
-#include "recombine.h"
-#include "walk.h"
+#include "grimoire.h"
+#include "deterministic.h"
 
 static struct horus_bytes any_bytes(uint32_t limit)
 {
@@ -35,11 +35,11 @@ static void check_walk(HorusBatch *batch, uint32_t batch_bytes, struct horus_byt
 
 	wanted[offset] = 1;
 	for (int phase = 0; input.size && phase <= HORUS_SET_BOUNDARIES; phase++) {
-		struct horus_walk walk = {input.data, wanted, input.size, 3, phase, 0, 0};
+		struct horus_deterministic walk = {input.data, wanted, input.size, 3, phase, 0, 0};
 		uint32_t total = 0;
 
 		while (walk.offset < walk.size) {
-			horus_walk_fill(&walk, batch, batch_bytes, 1 + below(9));
+			horus_deterministic_fill(&walk, batch, batch_bytes, 1 + below(9));
 			for (uint32_t i = 0; i < batch->count; i++, total++) {
 				const uint8_t *mutant = batch->data + batch->inputs[i].offset;
 
@@ -69,7 +69,7 @@ int main(void)
 
 		horus_havoc_fill(&havoc, batch, input, partner, 1 + below(100));
 		check_batch(batch, &havoc, 1);
-		horus_recombine_fill(&havoc, batch, pool, pool, 2, 1 + below(100));
+		horus_grimoire_fill(&havoc, batch, pool, pool, 2, 1 + below(100));
 		check_batch(batch, &havoc, input.size);
 		check_walk(batch, havoc.batch_bytes, input);
 		free((void *)input.data);

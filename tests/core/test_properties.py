@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 from vm.sanitized import SANITIZE, STRICT
 
+from cdef import ENGINE_DIRS
+
 ROOT = Path(__file__).parents[2]
-FOLDERS = [ROOT / "agent", ROOT / "nyx-patches/core", ROOT / "kafl_fuzzer_horus/native"]
+FOLDERS = [ROOT / "agent", ROOT / "nyx-patches/core", *map(ROOT.joinpath, ENGINE_DIRS)]
 COMPILE = ["cc", "-O1", "-g", "-D_GNU_SOURCE", *STRICT, *SANITIZE, f"-I{ROOT}/redqueen"]
 COMPILE += [f"-I{folder}" for folder in FOLDERS]
 

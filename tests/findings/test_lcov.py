@@ -6,8 +6,8 @@ from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
-from kafl_fuzzer_horus.triage.lcov import lcov_record
-from kafl_fuzzer_horus.triage.line_coverage import FileCoverage
+from kafl_fuzzer_horus.coverage.lcov import lcov_record
+from kafl_fuzzer_horus.coverage.lines import FileCoverage
 
 SOURCE = """\
 static int first(int x)

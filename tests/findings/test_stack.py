@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kafl_fuzzer_horus.build.toolchain import GUEST_GCC
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.install.toolchain import GUEST_GCC
 from kafl_fuzzer_horus.reports.frames import Frame, parse_frame
 from kafl_fuzzer_horus.reports.report import parse_report
 from kafl_fuzzer_horus.symbols.elf import Symbols, find_elf
-from kafl_fuzzer_horus.triage.guest_code import GuestCode
+from kafl_fuzzer_horus.target.guest_code import GuestCode
 from kafl_fuzzer_horus.triage.stack import symbolise
 from kafl_fuzzer_horus.vm.config import VmConfig
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from campaign.watching import last_line
 
-from kafl_fuzzer_horus.campaign.guest_files import fingerprint
 from kafl_fuzzer_horus.vm.config import VmConfig
+from kafl_fuzzer_horus.workdir.guest_files import fingerprint
 
 HALF_FIXED = Path(__file__).parent / "guests/half_fixed.c"
 FORMAT_1 = Path(__file__).parent.parent / "campaign/format_1"

@@ -11,7 +11,7 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kafl_fuzzer_horus.campaign.history import read_history
+from kafl_fuzzer_horus.workdir.history import read_history
 
 HEADER = "#secs; exec/s; exec; edges\n"
 

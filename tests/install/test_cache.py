@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from kafl_fuzzer_horus.build.cache import cached_build, cached_result, is_cached, work_tree
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.install.cache import cached_build, cached_result, is_cached, work_tree
 
 pytestmark = pytest.mark.usefixtures("private_cache")
 

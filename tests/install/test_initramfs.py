@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
+from kafl_fuzzer_horus.build.initramfs import pack
+from kafl_fuzzer_horus.build.toolchain import GUEST_GCC
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.install.initramfs import pack
-from kafl_fuzzer_horus.install.toolchain import GUEST_GCC
 
 
 def compiled(file, source, *flags):

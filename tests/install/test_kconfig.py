@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kafl_fuzzer_horus.install.kconfig import NO, YES, Options
+from kafl_fuzzer_horus.build.kconfig import NO, YES, Options
 
 ALWAYS = ["symbol", YES, "y"]
 

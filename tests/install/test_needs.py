@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from kafl_fuzzer_horus.build import distribution, needs, portable_vm, toolchain
+from kafl_fuzzer_horus.build.compiler import compiler_named
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.install import distribution, needs, portable_vm, toolchain
-from kafl_fuzzer_horus.install.compiler import compiler_named
 
 ABSENT = {"absent.h": "libelf-dev", "absent": "bison", "libabsent.a": "libc6-dev"}
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kafl_fuzzer_horus.build import patching
+from kafl_fuzzer_horus.build.patching import END, START, Hook, Patch
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.install import patching
-from kafl_fuzzer_horus.install.patching import END, START, Hook, Patch
 
 SOURCE = """\
 #include <stdio.h>

@@ -10,9 +10,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from kafl_fuzzer_horus.build import debian, qemu_source
+from kafl_fuzzer_horus.build.sources import Archive, Source
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.install import debian, qemu_source
-from kafl_fuzzer_horus.install.sources import Archive, Source
 
 pytestmark = pytest.mark.usefixtures("private_cache")
 

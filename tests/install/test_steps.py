@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from kafl_fuzzer_horus.build.steps import run_step
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.install.steps import run_step
 
 pytestmark = pytest.mark.usefixtures("private_cache")
 
@@ -43,7 +43,7 @@ def has_ended(pid):
 def test_no_grandchild_outlives_the_caller(tmp_path, ending):
     program = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "from kafl_fuzzer_horus.install.steps import run_step\n"
+        "from kafl_fuzzer_horus.build.steps import run_step\n"
         "run_step('Waiting', ['sh', '-c', 'sleep 60 & echo $! > new; mv new pid; wait'], '.')"
     )
     with subprocess.Popen([sys.executable, "-c", program], cwd=tmp_path) as caller:

@@ -5,8 +5,8 @@ import filelock
 import pytest
 from kernel.campaigns import DOCS, HARNESSES, shell, shell_blocks
 
-from kafl_fuzzer_horus.install import linux_source
-from kafl_fuzzer_horus.install.cache import cache_folder, work_tree
+from kafl_fuzzer_horus.build import linux_source
+from kafl_fuzzer_horus.build.cache import cache_folder, work_tree
 
 GUIDE_IMAGE = "horus-build/arch/x86/boot/bzImage"
 

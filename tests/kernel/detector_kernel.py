@@ -4,9 +4,9 @@ import shutil
 
 from kernel.campaigns import PLANTED
 
-from kafl_fuzzer_horus.install import kernel, linux_source, patching
-from kafl_fuzzer_horus.install.agent_patch import HOOKS, KBUILD, agent_patch, agent_sources
-from kafl_fuzzer_horus.install.cache import cached_build, work_tree
+from kafl_fuzzer_horus.build import kernel, linux_source, patching
+from kafl_fuzzer_horus.build.agent_patch import HOOKS, KBUILD, agent_patch, agent_sources
+from kafl_fuzzer_horus.build.cache import cached_build, work_tree
 
 NAME = "test-detectors"
 HARNESSES = [PLANTED / "detectors.c"]

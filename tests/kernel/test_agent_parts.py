@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from kafl_fuzzer_horus.install.agent_patch import AGENT
+from kafl_fuzzer_horus.build.agent_patch import AGENT
 
 IS_MAPPED = """
 extern const unsigned long map[], map_end[];

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from vm.repeating import contents, only_outcome, outcome, two_workers
 
-from kafl_fuzzer_horus.install import debian, initramfs
-from kafl_fuzzer_horus.install.cache import cached_build
+from kafl_fuzzer_horus.build import debian, initramfs
+from kafl_fuzzer_horus.build.cache import cached_build
 from kafl_fuzzer_horus.vm.conditions import Conditions
 from kafl_fuzzer_horus.vm.config import DEFAULT_APPEND, VmConfig
 from kafl_fuzzer_horus.vm.machine import Result, Vm

@@ -4,8 +4,8 @@ import struct
 import pytest
 from kernel.campaigns import DOCS, findings
 
-from kafl_fuzzer_horus.install.agent_patch import AGENT
-from kafl_fuzzer_horus.install.examples import EXAMPLES, prepare
+from kafl_fuzzer_horus.build.agent_patch import AGENT
+from kafl_fuzzer_horus.examples.catalogue import EXAMPLES, prepare
 from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.machine import Result, Vm
 

@@ -11,7 +11,7 @@ import tarfile
 import pytest
 
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.install.examples import prepare
+from kafl_fuzzer_horus.examples.catalogue import prepare
 from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.machine import Result, Vm
 

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from kernel.campaigns import HARNESSES, PLANTED
 
-from kafl_fuzzer_horus.install import kernel, linux_source
+from kafl_fuzzer_horus.build import kernel, linux_source
 
 pytestmark = pytest.mark.xdist_group("sources")
 

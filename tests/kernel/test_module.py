@@ -8,8 +8,8 @@ import pytest
 from kernel import run_ends
 from kernel.campaigns import PLANTED, findings, shell
 
-from kafl_fuzzer_horus.install import debian, initramfs, kernel
-from kafl_fuzzer_horus.install.cache import cached_build
+from kafl_fuzzer_horus.build import debian, initramfs, kernel
+from kafl_fuzzer_horus.build.cache import cached_build
 from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.machine import Result, Vm
 

@@ -4,7 +4,7 @@ import pytest
 from kernel import run_ends
 from kernel.campaigns import PLANTED
 
-from kafl_fuzzer_horus.install import initramfs
+from kafl_fuzzer_horus.build import initramfs
 from kafl_fuzzer_horus.vm.conditions import Conditions
 from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.machine import Result, Vm

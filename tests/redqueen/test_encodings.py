@@ -80,7 +80,7 @@ def test_transform(read, size, transform):
 
 
 def test_shifted_field_is_left_to_the_solver():
-    assert analysed(pair(), compared_with(77, 4, lambda d: little(d, 4) >> 3)).puzzles == [0]
+    assert analysed(pair(), compared_with(77, 4, lambda d: little(d, 4) >> 3)).unexplained == [0]
 
 
 @pytest.mark.parametrize(

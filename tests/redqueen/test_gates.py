@@ -9,9 +9,9 @@ from random import Random
 
 import pytest
 
-from kafl_fuzzer_horus.stages.executor import Executor
-from kafl_fuzzer_horus.stages.redqueen import RedqueenStage
+from kafl_fuzzer_horus.stages.redqueen.solver import Solver
 from kafl_fuzzer_horus.vm.config import VmConfig
+from kafl_fuzzer_horus.vm.executor import Executor
 from kafl_fuzzer_horus.vm.machine import Result, Vm
 
 GUESTS = Path(__file__).with_name("guests")
@@ -33,7 +33,7 @@ class Queue:
         else:
             self.opened.add(outcome.report.log)
 
-    def allowance(self):
+    def execs_left(self):
         return 1 << 30
 
 
@@ -59,7 +59,7 @@ def test_redqueen_alone_opens_the_gates(qemu, guest, flags, filler, horus, gates
     kernel = guest(GUESTS / "gates.c", *flags.split())
     with Vm(VmConfig(qemu, kernel, memory_mb=64, horus=horus)) as vm:
         executor = Executor(vm, queue)
-        stage = RedqueenStage(executor, seed=0)
+        stage = Solver(executor, seed=0)
         # Colouring is random, so a campaign too comes back to an input.
         for data in chain(queue.inputs, queue.inputs):
             if data[0] in wanted and wanted[data[0]] not in queue.opened:
@@ -106,7 +106,7 @@ def test_a_skim_tries_each_plain_constant_a_few_times(qemu, guest):
     queue = Queue([])
     with Vm(VmConfig(qemu, guest(GUESTS / "two_ways.c"))) as vm:
         executor = Executor(vm, queue)
-        stage = RedqueenStage(executor, seed=1)
+        stage = Solver(executor, seed=1)
         for _ in range(3):
             stage.skim(bytes(range(65, 85)))
         assert queue.opened == {"planted"} and executor.traced == 3

@@ -12,7 +12,7 @@ from vm.sanitized import sanitized_vm
 
 from kafl_fuzzer_horus import api
 from kafl_fuzzer_horus.api import Guest, HorusError, StaleView, VmLost
-from kafl_fuzzer_horus.install.example_kernel import example_kernel
+from kafl_fuzzer_horus.examples.kernel import example_kernel
 
 GUESTS = Path(__file__).parent / "guests"
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from kafl_fuzzer_horus.install.examples import prepare
+from kafl_fuzzer_horus.examples.catalogue import prepare
 
 PLANTED = "KASAN: use-after-free Write in planted_write"
 

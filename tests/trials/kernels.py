@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from kafl_fuzzer_horus.install import SOURCES, debian, linux_source
+from kafl_fuzzer_horus.build import SOURCES, debian, linux_source
 
 pytestmark = pytest.mark.usefixtures("qemu")
 

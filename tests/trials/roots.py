@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from kafl_fuzzer_horus.install import debian
+from kafl_fuzzer_horus.build import debian
 
 CHECKOUT = Path(__file__).parents[2]
 USER = "1000:1000"

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from trials.roots import conda_root, debian_root
 
-from kafl_fuzzer_horus.install import debian
+from kafl_fuzzer_horus.build import debian
 
 FUZZ = """
     {0}/bin/kafl doctor

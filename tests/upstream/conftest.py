@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from kafl_fuzzer_horus.install import SOURCES
+from kafl_fuzzer_horus.build import SOURCES
+from kafl_fuzzer_horus.vm.backends.qemu_nyx import QEMU_NYX
 
 SELF_TRACING = (
     str(SOURCES / "agent/self_tracing.c"),
@@ -57,7 +58,7 @@ def either_vm(request):
     """The fields of VmConfig that choose it."""
     if request.param == "portable":
         return {"qemu": request.getfixturevalue("qemu")}
-    return {"qemu": request.getfixturevalue("qemu_nyx"), "qemu_nyx": True}
+    return {"qemu": request.getfixturevalue("qemu_nyx"), "backend": QEMU_NYX}
 
 
 @pytest.fixture

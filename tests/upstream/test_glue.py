@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from kafl_fuzzer_horus.install import SOURCES
+from kafl_fuzzer_horus.build import SOURCES
 
 FLAGS = "-O1 -Wall -Wextra -Werror -D_GNU_SOURCE -fsanitize=address,undefined"
 CORE = ("cmp_log", "layout", "paging", "registration", "shared_ram", "stubs")

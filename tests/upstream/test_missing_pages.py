@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from kafl_fuzzer_horus.vm.backends.qemu_nyx import QEMU_NYX
 from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.machine import Result, Vm
 
@@ -22,7 +23,7 @@ def vm(tmp_path):
     mock = shlex.join([sys.executable, str(Path(__file__).with_name("mock_pt_vm.py"))])
     (tmp_path / "qemu").write_text(f'#!/bin/sh\nexec {mock} "$@"\n')
     (tmp_path / "qemu").chmod(0o700)
-    with Vm(VmConfig(tmp_path / "qemu", horus=False, qemu_nyx=True)) as started:
+    with Vm(VmConfig(tmp_path / "qemu", horus=False, backend=QEMU_NYX)) as started:
         yield started
 
 

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from kafl_fuzzer_horus.install import SOURCES
+from kafl_fuzzer_horus.build import SOURCES
 
 
 def contents(tree):

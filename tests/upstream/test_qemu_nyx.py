@@ -9,9 +9,10 @@ import pytest
 
 from kafl_fuzzer_horus.api import Guest, HorusError
 from kafl_fuzzer_horus.cli.main import main
-from kafl_fuzzer_horus.stages.executor import Executor
-from kafl_fuzzer_horus.vm import qemu_nyx as probe
+from kafl_fuzzer_horus.vm.backends import qemu_nyx as probe
+from kafl_fuzzer_horus.vm.backends.qemu_nyx import QEMU_NYX
 from kafl_fuzzer_horus.vm.config import VmConfig, command_line
+from kafl_fuzzer_horus.vm.executor import Executor
 from kafl_fuzzer_horus.vm.machine import Result, Vm
 
 NOBODY = 65534
@@ -70,7 +71,7 @@ def test_a_missing_program(kafl, guest):
 
 def test_the_device_gets_the_ranges_and_only_properties_that_qemu_nyx_has(tmp_path):
     ranges = [(0x1000, 0x2000), None, None, (0x5000, 0x6000)]
-    words = command_line(VmConfig(tmp_path, qemu_nyx=True, ip_ranges=ranges), 1, 9, load=True)
+    words = command_line(VmConfig(tmp_path, backend=QEMU_NYX, ip_ranges=ranges), 1, 9, load=True)
     (device,) = [word for word in words if word.startswith("nyx,")]
     given = dict(each.split("=") for each in device.split(",")[1:])
     assert (given.pop("ip0_a"), given.pop("ip0_b")) == ("0x1000", "0x2000")
@@ -83,7 +84,7 @@ def test_the_device_gets_the_ranges_and_only_properties_that_qemu_nyx_has(tmp_pa
 class Collector(list):
     found = list.append
 
-    def allowance(self):
+    def execs_left(self):
         return sys.maxsize
 
 
@@ -94,7 +95,7 @@ class Collector(list):
 def test_new_coverage_counts_only_if_it_repeats(qemu, own_guest, period, earlier_runs, funky, kept):
     """The portable VM takes QEMU-Nyx's command line, so it can stand in for it."""
     kernel = own_guest("flaky", f"-DPERIOD={period}")
-    config = VmConfig(qemu, kernel, memory_mb=32, horus=False, qemu_nyx=True, funky=funky)
+    config = VmConfig(qemu, kernel, memory_mb=32, horus=False, backend=QEMU_NYX, funky=funky)
     with Vm(config) as vm:
         for _ in range(earlier_runs):
             vm.run(b"x")
@@ -104,7 +105,7 @@ def test_new_coverage_counts_only_if_it_repeats(qemu, own_guest, period, earlier
 
 
 def assert_plain_nyx_works(qemu, kernel):
-    with Vm(VmConfig(qemu, kernel, memory_mb=32, horus=False, qemu_nyx=True)) as vm:
+    with Vm(VmConfig(qemu, kernel, memory_mb=32, horus=False, backend=QEMU_NYX)) as vm:
         assert vm.run(b"short") is Result.SUCCESS
         assert vm.coverage.edges()
         assert vm.run(b"12345678open sesame".ljust(24, b"\0")) is Result.CRASH

@@ -108,7 +108,7 @@ def test_the_executor_gives_the_plain_path_with_the_records(boot):
 
 
 def test_two_workers_solve_both_gates(kafl, either_vm, own_guest, seeds):
-    is_nyx = "qemu_nyx" in either_vm
+    is_nyx = "backend" in either_vm
     done = kafl(
         *("fuzz", "--horus", "--kernel", own_guest("events"), "-m", 32, "-w", "work", "-p", 2),
         *(*seeds, "--abort-exec", 800, "--seed", 1, *PATIENT, "--qemu-path", either_vm["qemu"]),

@@ -7,8 +7,8 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from kafl_fuzzer_horus.install import portable_vm
-from kafl_fuzzer_horus.install.cache import cached_build
+from kafl_fuzzer_horus.build import portable_vm
+from kafl_fuzzer_horus.build.cache import cached_build
 
 SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 STRICT = ["-Wall", "-Wextra", "-Werror"]

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from vm.repeating import contents, only_outcome, two_workers
 
+from kafl_fuzzer_horus.build.toolchain import CROSS_PREFIX, GUEST_GCC
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.install.toolchain import CROSS_PREFIX, GUEST_GCC
 from kafl_fuzzer_horus.vm.config import VmConfig, command_line
 from kafl_fuzzer_horus.vm.files import Snapshot
 from kafl_fuzzer_horus.vm.machine import Result

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from vm.repeating import contents, only_outcome, two_workers
 
-from kafl_fuzzer_horus.install import SOURCES, debian
-from kafl_fuzzer_horus.install.cache import cached_build
-from kafl_fuzzer_horus.install.toolchain import CROSS_PREFIX, GUEST_GCC
+from kafl_fuzzer_horus.build import SOURCES, debian
+from kafl_fuzzer_horus.build.cache import cached_build
+from kafl_fuzzer_horus.build.toolchain import CROSS_PREFIX, GUEST_GCC
 from kafl_fuzzer_horus.vm.machine import Result
 
 GUESTS = Path(__file__).parent.parent / "guests"

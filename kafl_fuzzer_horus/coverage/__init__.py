@@ -1,0 +1,1 @@
+"""Which code a campaign has reached, and where it is stuck."""

@@ -1,0 +1,1 @@
+"""The bundled examples: their harnesses, their kernel and their seeds."""

@@ -1,0 +1,1 @@
+"""The formats that an input's payload can have."""

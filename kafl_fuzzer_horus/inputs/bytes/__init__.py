@@ -1,0 +1,1 @@
+"""Flat bytes, which may hold TLV records."""

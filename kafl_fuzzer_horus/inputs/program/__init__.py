@@ -1,0 +1,1 @@
+"""Programs of the operations that a harness declares."""

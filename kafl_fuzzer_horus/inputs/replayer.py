@@ -1,0 +1,78 @@
+"""Runs saved inputs again, and judges them as a campaign does."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.input_files import read_start
+from kafl_fuzzer_horus.inputs.program.operations import Operations
+from kafl_fuzzer_horus.reports.report import Report
+from kafl_fuzzer_horus.vm.config import VmConfig
+from kafl_fuzzer_horus.vm.executor import Executor, Outcome
+from kafl_fuzzer_horus.vm.ignored import IgnoredTitles
+from kafl_fuzzer_horus.vm.machine import Vm
+
+_INPUTS_AT_ONCE = 256
+
+
+def read_input(file: Path, config: VmConfig) -> bytes:
+    data = read_start(file, config.max_input + 1)
+    if len(data) > config.max_input:
+        raise HorusError(
+            f"{file} is over the limit of {config.max_input} bytes: raise --payload-size"
+        )
+    return data
+
+
+class Replayer:
+    def __init__(self, vm: Vm, ignored: IgnoredTitles) -> None:
+        self.vm = vm
+        self.ignored = ignored
+        self._collect: Callable[[Outcome], object] = id
+        self.executor = Executor(vm, self, outlives_aborts=True)
+        self.operations = Operations.of(vm)
+
+    def run(self, data: bytes) -> list[Report]:
+        """One for each bug that the input meets, with the long wait."""
+        return [each.report for each in self.outcomes(data) if each.report]
+
+    def outcomes(self, data: bytes, *, keeps: bool = False) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        self._collect = outcomes.append
+        self.executor.run(data, "replay", keeps=keeps)
+        return outcomes
+
+    def run_many(self, inputs: Iterable[bytes]) -> Iterator[Outcome]:
+        """Gives only those that meet a bug, or add to `executor.seen`."""
+        remaining = iter(inputs)
+        outcomes: list[Outcome] = []
+        self._collect = outcomes.append
+        while self.executor.run_batch(islice(remaining, _INPUTS_AT_ONCE), "replay"):
+            yield from outcomes
+            outcomes.clear()
+
+    def paths(self, inputs: Iterable[bytes]) -> list[int]:
+        """A hash of each one's coverage, or 0 if its run does not end well."""
+        self._collect = id
+        return self.executor.run_batch(inputs, "replay")
+
+    # What the executor asks of its observer.
+
+    def found(self, outcome: Outcome) -> None:
+        if not (outcome.report and self.ignored.is_ignored(outcome.report.title)):
+            self._collect(outcome)
+
+    def execs_left(self) -> int:
+        return sys.maxsize
+
+
+@contextmanager
+def replayer(config: VmConfig, ignored: Sequence[str]) -> Iterator[Replayer]:
+    """Boots the guest. Each input starts from the snapshot, whatever --reload says."""
+    listener = IgnoredTitles(ignored)
+    with Vm(replace(config, reload=1), listener=listener) as vm:
+        yield Replayer(vm, listener)

@@ -1,0 +1,1 @@
+"""Redqueen, which gets inputs past comparisons."""

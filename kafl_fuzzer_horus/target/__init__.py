@@ -1,0 +1,1 @@
+"""The guest that a campaign fuzzes."""

@@ -1,0 +1,1 @@
+"""The VMs that can run a guest."""

@@ -1,0 +1,281 @@
+"""Runs inputs on a VM for the stages, and reports each one that is worth keeping."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol
+
+from kafl_fuzzer_horus.reports.report import Report, parse_report
+from kafl_fuzzer_horus.vm.conditions import Conditions
+from kafl_fuzzer_horus.vm.coverage import NO_EDGES, Edges, Novelty, SeenMap
+from kafl_fuzzer_horus.vm.machine import Result, Vm, VmAborted, VmLost
+from kafl_fuzzer_horus.vm.reruns import Reruns
+from kafl_fuzzer_horus.vm.runner import Trace
+
+_COST_FACTOR = 1.2
+# With --funky, as in kAFL: of this many further runs, so many must take the same path.
+_FUNKY_RUNS, _FUNKY_REPEATS = 8, 6
+
+
+class Outcome(NamedTuple):
+    """A run gives one for each bug that it meets, and one more if it ends well and is new."""
+
+    data: bytes
+    method: str
+    edges: Edges = NO_EDGES
+    path: int = 0
+    cost: float = 0
+    starved: bool = False
+    waits_long: bool = False  # it takes that path only with the long wait
+    survived: bool = False  # the run went on after a report
+    report: Report | None = None
+    reproduces: bool = True  # when run alone, from the snapshot
+
+
+class Observer(Protocol):
+    def found(self, outcome: Outcome) -> None: ...
+
+    def execs_left(self) -> int:
+        """How many more inputs may run. Raises to end the campaign."""
+
+
+class Executor:
+    """The `Runner` of all stages. A lost VM is replaced without their noticing."""
+
+    def __init__(
+        self, vm: Vm, observer: Observer, soft_timeout: float = 0.001, outlives_aborts: bool = False
+    ) -> None:
+        self.vm = vm
+        self.max_input = vm.config.max_input
+        self.restarts = self.traced = self.dropped = self.capped = 0
+        self.seen = SeenMap()  # the edges of regular inputs
+        self.reruns = Reruns(vm)
+        self._backend = vm.config.backend
+        self._observer = observer
+        self._soft_timeout = soft_timeout
+        self._outlives_aborts = outlives_aborts
+        self._finished = 0
+        self._in_batch = False
+
+    @property
+    def execs(self) -> int:
+        """An input counts once, however often it is run again to be judged."""
+        return self._finished + (self.vm.batch.done if self._in_batch else 0)
+
+    @property
+    def timeouts(self) -> int:
+        return self.vm.timeouts
+
+    def expect_cost(self, cost: float | None, waits_long: bool = False) -> None:
+        """Set the limits for mutants of an input of that cost. None leaves only the timeout."""
+        if cost is None or self._soft_timeout + _COST_FACTOR * cost >= self.vm.timeout:
+            self.vm.conditions = Conditions(waits_long=waits_long)
+        else:
+            expected = _COST_FACTOR * cost
+            self.vm.conditions = Conditions(
+                self._soft_timeout + expected, expected, waits_long, explains_hangs=False
+            )
+
+    def run(self, data: bytes, method: str, *, traced: bool = False, keeps: bool = False) -> int:
+        """Returns the path. With `keeps`, the input is treated as new, whatever it covers."""
+        self._observer.execs_left()
+        self._finished += 1
+        return self._run_judged(data, method, traced, keeps)
+
+    def trace(self, data: bytes, method: str) -> Trace:
+        restarts = self.restarts
+        if not self._backend.covers_traced_runs:
+            # With PT, a plain run finds the comparison sites, and only it gives coverage.
+            if not (path := self.run(data, method)):
+                return Trace(0, memoryview(b""), 0, 0)
+            # Logging takes wall-clock time.
+            with self.vm.under(Conditions()):
+                path = 0 if self._run_alone(data, method, traced=True) is None else path
+        else:
+            path = self.run(data, method, traced=True)
+        if not path and self.restarts != restarts:
+            return Trace(0, memoryview(b""), 0, 0)
+        records, dropped, capped = self.vm.transport.comparisons()
+        self.traced += 1
+        self.dropped += dropped
+        self.capped += capped
+        return Trace(path, records, dropped, capped)
+
+    def run_batch(self, inputs: Iterable[bytes], method: str) -> list[int]:
+        paths: list[int] = []
+        remaining, batch = iter(inputs), self.vm.batch
+        while count := batch.fill(remaining):
+            self.run_filled(method)
+            if batch.done < count:
+                self._observer.execs_left()  # is used up, so this raises
+            paths += batch.paths()
+        return paths
+
+    def run_filled(self, method: str) -> None:
+        """Run what is in the VM's batch."""
+        batch = self.vm.batch
+        native = batch.native
+        native.count = min(native.count, self._observer.execs_left())
+        self._in_batch = True
+        try:
+            while native.next < native.count:
+                try:
+                    result = self.vm.run_batch()
+                except VmAborted as error:
+                    native.next += 1
+                    self._note_abort(batch[native.next - 1], method, error)
+                    continue
+                except VmLost:
+                    self._replace_vm()
+                    if (lost := native.next) < native.count:
+                        native.next += 1
+                        native.inputs[lost].path = self._run_judged(batch[lost], method)
+                    continue
+                if result is not None:
+                    last = native.next - 1
+                    native.inputs[last].path = self._judge(batch[last], method)
+        finally:
+            self._finished += native.next
+            self._in_batch = False
+
+    def _replace_vm(self) -> None:
+        self.restarts += 1
+        self.vm.start()
+
+    def _run_judged(
+        self, data: bytes, method: str, traced: bool = False, keeps: bool = False
+    ) -> int:
+        result = self._run_alone(data, method, traced)
+        if traced and result is Result.TIMEOUT and not self.vm.conditions.cost_limit:
+            # The time may have gone into logging.
+            result, traced = self._run_alone(data, method, traced=False), False
+        return 0 if result is None else self._judge(data, method, traced, keeps)
+
+    def _run_alone(self, data: bytes, method: str, traced: bool) -> Result | None:
+        """None if `data` takes down QEMU itself, twice: that is a finding too."""
+        for _ in range(2):
+            try:
+                return self.vm.run(data, traced=traced)
+            except VmAborted as error:
+                self._note_abort(data, method, error)
+                return None
+            except VmLost as error:
+                losses = self._losses(data, method, error)
+                self._replace_vm()
+        for loss in losses:
+            self._observer.found(loss)
+        return None
+
+    def _losses(self, data: bytes, method: str, error: Exception) -> list[Outcome]:
+        last = parse_report("crash", str(error).encode(), self.vm.output.text())
+        return [Outcome(data, method, report=each) for each in [*self.vm.survived(), last]]
+
+    def _note_abort(self, data: bytes, method: str, error: VmAborted) -> None:
+        for loss in self._losses(data, method, error):
+            self._observer.found(loss)
+        if not self._outlives_aborts:
+            raise error
+        self._replace_vm()
+
+    def _judge(self, data: bytes, method: str, traced: bool = False, keeps: bool = False) -> int:
+        """Deal with the run that has just ended, and return its path."""
+        vm = self.vm
+        if vm.result is Result.TIMEOUT and vm.conditions.cost_limit:
+            self._pursue(data, method, keeps)
+            return 0  # If it is kept, it gets stages of its own, at its own cost.
+        novelty, path = vm.novelty()
+        is_regular = vm.result.kind == "regular"
+        has_reports = not is_regular or bool(vm.output.reports)
+        if not (novelty or has_reports or keeps):
+            return path
+        if has_reports and not vm.output.is_exact and vm.config.reload == 1:
+            return self._run_judged(data, method)
+        outcome = self._outcome(data, method, path)
+        is_new = is_regular and bool(novelty and self.seen.fresh(outcome.edges))
+        is_doubtful = is_new and not self._backend.replays_runs
+        if is_regular and not is_doubtful:
+            vm.coverage.mark_seen()
+        wants_wait = vm.wanted_wait and not vm.conditions.waits_long
+        if has_reports:
+            self._report(outcome, vm.reports())
+        if is_doubtful and not self._repeats(data, method, path):
+            return path
+        if is_regular and (is_new or keeps):
+            if wants_wait:
+                outcome = self._cheaper(outcome, self._wait_long(outcome, traced))
+            elif outcome.waits_long and vm.conditions.cost_limit:
+                outcome = self._cheaper(self._wait_briefly(outcome, traced), outcome)
+            self.seen.merge(outcome.edges)
+            self._observer.found(outcome)
+        return path if is_regular else 0
+
+    def _outcome(self, data: bytes, method: str, path: int) -> Outcome:
+        vm = self.vm
+        starved, waited = vm.result is Result.STARVED, vm.wanted_wait and vm.conditions.waits_long
+        edges, survived = vm.coverage.edges(), bool(vm.output.reports)
+        return Outcome(data, method, edges, path, vm.cost, starved, waited, survived)
+
+    def _report(self, outcome: Outcome, reports: list[Report]) -> None:
+        vm = self.vm
+        again = reports
+        # The VM restores its snapshot after any report.
+        if reports and not vm.config.replays_runs:
+            is_alive = self._run_alone(outcome.data, outcome.method, traced=False) is not None
+            again = vm.reports() if is_alive else []
+        for report in reports:
+            reproduces = any(report.title == each.title for each in again)
+            self._observer.found(outcome._replace(report=report, reproduces=reproduces))
+
+    def _wait_long(self, short: Outcome, traced: bool) -> Outcome:
+        """Lets the input's timers fire, and reports what they meet."""
+        vm = self.vm
+        with self.vm.under(Conditions()):
+            if self._run_alone(short.data, short.method, traced) is None:
+                return short
+            long = self._outcome(short.data, short.method, vm.novelty()[1])
+            is_regular = vm.result.kind == "regular"
+            self._report(long, vm.reports())
+        return long if is_regular else short
+
+    def _wait_briefly(self, long: Outcome, traced: bool) -> Outcome:
+        vm, short = self.vm, long
+        with self.vm.under(Conditions(waits_long=False)):
+            if self._run_alone(long.data, long.method, False) in (Result.SUCCESS, Result.STARVED):
+                short = self._outcome(long.data, long.method, vm.novelty()[1])
+        if traced:  # The caller will read the log.
+            self._run_alone(long.data, long.method, traced)
+        return short if self.seen.fresh(short.edges) else long
+
+    def _cheaper(self, short: Outcome, long: Outcome) -> Outcome:
+        """An input's mutants wait for its timers only if those run new code."""
+        self.seen.merge(short.edges)
+        return long if self.seen.fresh(long.edges, Novelty.EDGE) else short
+
+    def _pursue(self, data: bytes, method: str, keeps: bool) -> None:
+        """For a run that has met its cost limit."""
+        vm, waits_long = self.vm, self.vm.conditions.waits_long
+        if survived := vm.survived():
+            cut_short = self._outcome(data, method, 0)
+            for report in survived:
+                self._observer.found(cut_short._replace(report=report))
+
+        def times_out(limit: float) -> bool:
+            with self.vm.under(Conditions(limit, waits_long=waits_long)):
+                result = self._run_alone(data, method, traced=False)
+                if result is not None and not (limit and result is Result.TIMEOUT):
+                    self._judge(data, method, keeps=keeps)
+            return result is Result.TIMEOUT and vm.result is Result.TIMEOUT
+
+        if not vm.was_known_hang:
+            self.reruns.pursue(times_out, self.seen)
+
+    def _repeats(self, data: bytes, method: str, path: int) -> bool:
+        """On real hardware, new coverage may be an interrupt's and not the input's."""
+        vm = self.vm
+        runs, wanted = (_FUNKY_RUNS, _FUNKY_REPEATS) if vm.config.funky else (1, 1)
+        while 0 < wanted <= runs:
+            runs -= 1
+            result = self._run_alone(data, method, traced=False)
+            if result in (Result.CRASH, Result.SANITIZER):
+                self._judge(data, method)
+            elif result in (Result.SUCCESS, Result.STARVED) and vm.novelty()[1] == path:
+                wanted -= 1
+        return not wanted
