@@ -8,8 +8,7 @@ struct Netdev;
 /* Whether the command line has a nyx device. Back ends are opened before it. */
 extern bool nyx_enabled;
 
-/* Puts the overlay above a drive. Returns the file name that is left, if any.
- */
+/* Puts the overlay above a drive. Returns any file name that is left. */
 const char *nyx_drive_behind_overlay(const char *file, QDict *options);
 
 /* True if `netdev` would lead out of the VM, and so becomes a dead end. */

@@ -107,7 +107,7 @@ static int overflow(NyxState *s)
                                  "%" PRIu64 " MiB (nyx.cow_primary_size)",
                                  s->options.disk_overlay_size / MiB);
     }
-    nyx_run_crash_soon(s, reason);
+    nyx_crash_soon(s, reason);
     return -EIO;
 }
 

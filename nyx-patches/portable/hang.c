@@ -114,8 +114,7 @@ static void enter(NyxState *s, int phase, int64_t ns)
     nyx_limits_allow(s, ns);
 }
 
-/* False if the climb began in an interrupt, or in a task that has since left.
- */
+/* False if the climb began in an interrupt, or in a task that has left. */
 static bool is_under_top(const NyxState *s)
 {
     return s->hang.is_user ||

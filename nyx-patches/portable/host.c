@@ -233,3 +233,9 @@ void nyx_abort(NyxState *s, const char *format, ...)
     nyx_host_turn(s, NYX_RESULT_ABORT);
     g_assert_not_reached();
 }
+
+void nyx_crash_soon(NyxState *s, const char *reason)
+{
+    s->run.stop_reason = reason;
+    cpu_exit(s->cpu);
+}

@@ -168,21 +168,16 @@ static void get_payload(NyxState *s, const NyxCall *call)
 static void replace_handler(NyxState *s, const NyxCall *call, uint8_t number)
 {
     /* Five-byte moves mean the same in 32-bit and 64-bit code. */
+    /* clang-format off */
     const uint8_t stub[] = {
-        0xfa, /* cli */
-        0xb8, NYX_VMCALL_RAX,
-        0,    0,
-        0, /* mov eax */
-        0xbb, number,
-        0,    0,
-        0, /* mov ebx */
-        0xb9, 0,
-        0,    0,
-        0, /* mov ecx */
-        0x0f, 0x01,
-        0xc1, /* vmcall */
-        0xf4, /* hlt */
+        0xfa,                          /* cli */
+        0xb8, NYX_VMCALL_RAX, 0, 0, 0, /* mov eax */
+        0xbb, number, 0, 0, 0,         /* mov ebx */
+        0xb9, 0, 0, 0, 0,              /* mov ecx */
+        0x0f, 0x01, 0xc1,              /* vmcall */
+        0xf4,                          /* hlt */
     };
+    /* clang-format on */
     /* A handler in user space may not clear the interrupt flag. */
     size_t skip = (s->env->hflags & HF_CPL_MASK) == 3 &&
                   call->argument <
@@ -446,8 +441,14 @@ static const struct {
     INIT_ONLY(PERSIST_PAGE_PAST_SNAPSHOT, persist_page),
 };
 
-void nyx_serve_call(NyxState *s, const NyxCall *call)
+bool nyx_serve_call(NyxState *s)
 {
+    NyxCall *call = &s->run.call;
+
+    if (!call->pending) {
+        return false;
+    }
+    call->pending = false;
     if (call->number >= ARRAY_SIZE(calls) || !calls[call->number].serve) {
         nyx_abort(s,
                   "the guest made hypercall %" PRIu64 ", which this VM does "
@@ -461,4 +462,5 @@ void nyx_serve_call(NyxState *s, const NyxCall *call)
                   calls[call->number].name);
     }
     calls[call->number].serve(s, call);
+    return true;
 }

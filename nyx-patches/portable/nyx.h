@@ -235,6 +235,8 @@ typedef struct NyxState {
 /* The one device, or NULL. Only for hooks, which get no context from QEMU. */
 extern NyxState *nyx_device;
 
+/* Of the files below, each calls only those that come before it. */
+
 /* host.c */
 void nyx_host_open(NyxState *s, Error **errp);
 /* Grows the bitmap to the agent's if that is larger, and returns its size. */
@@ -244,13 +246,12 @@ void nyx_host_set_text(NyxState *s, const char *text);
 void nyx_host_turn(NyxState *s, enum nyx_result result);
 G_NORETURN void nyx_abort(NyxState *s, const char *format, ...)
     G_GNUC_PRINTF(2, 3);
+/* For code that runs in the middle of an instruction. */
+void nyx_crash_soon(NyxState *s, const char *reason);
 
 /* guest.c */
 HorusGuest nyx_guest(NyxState *s);
 uint64_t nyx_ram_address(uint64_t physical);
-
-/* hypercall.c */
-void nyx_serve_call(NyxState *s, const NyxCall *call);
 
 /* files.c */
 void nyx_files_open(NyxState *s, Error **errp);
@@ -259,65 +260,29 @@ void nyx_files_dump(NyxState *s, const char *name,
 int64_t nyx_files_stream(NyxState *s, const char *name, const uint64_t *pages,
                          uint64_t count);
 
-/* run.c */
-void nyx_run_acquire(NyxState *s);
-void nyx_run_release(NyxState *s, bool starved);
-void nyx_run_next(NyxState *s);
-void nyx_run_end(NyxState *s, enum nyx_result result);
-/* For code that runs in the middle of an instruction. */
-void nyx_run_crash_soon(NyxState *s, const char *reason);
-/* Acts on whatever made the CPU stop. True if there was something. */
-bool nyx_run_attend(NyxState *s);
+/* devices.c */
+void nyx_devices_save(NyxState *s, GByteArray *stream);
+void nyx_devices_adopt(NyxState *s, const uint8_t *data, size_t length);
+GArray *nyx_devices_capture(NyxState *s);
+/* True if any device may have changed. */
+bool nyx_devices_restore(NyxState *s, const GArray *saved);
 
-/* questions.c */
-/* False if `name` is not that of a question. */
-bool nyx_answer(NyxState *s, const char *name,
-                const struct nyx_dump_file *request);
+/* machine.c */
+void nyx_clock_set(int64_t now_ns);
+void nyx_clock_advance(int64_t ns);
+struct NyxMachine *nyx_machine_capture(NyxState *s);
+void nyx_machine_free(struct NyxMachine *saved);
+void nyx_machine_restore(NyxState *s, const struct NyxMachine *saved);
 
-/* limits.c */
-void nyx_limits_init(NyxState *s);
-void nyx_limits_begin_run(NyxState *s);
-void nyx_limits_restart(NyxState *s);
-void nyx_limits_end_run(NyxState *s);
-/* From now on the run ends only after this much more guest time. */
-void nyx_limits_allow(NyxState *s, int64_t ns);
-void nyx_limits_extend(NyxState *s, int64_t ns);
-void nyx_limits_skip_idle(NyxState *s, int64_t ns);
-void nyx_limits_charge_timer(NyxState *s);
-/* The guest time until a limit is due, or -1. Idle time has no cost. */
-int64_t nyx_limits_left(NyxState *s, bool is_idle);
-enum horus_limit nyx_limits_check(NyxState *s);
-
-/* watchdog.c */
-void nyx_watchdog_init(NyxState *s);
-void nyx_watchdog_restart(NyxState *s);
-
-/* hang.c */
-/* Takes the next step in finding where a run hangs. False if none is left. */
-bool nyx_hang_explain(NyxState *s, enum horus_limit limit);
-/* True if that step should not wait for a limit. */
-bool nyx_hang_is_due(NyxState *s);
-
-/* edges.c */
-void nyx_edges_init(NyxState *s);
-uint8_t *nyx_edge_counter(NyxState *s, uint64_t from, uint64_t to);
-
-/* snapshot.c */
-void nyx_snapshot_open(NyxState *s, Error **errp);
-void nyx_snapshot_take(NyxState *s);
-void nyx_snapshot_load(NyxState *s);
-void nyx_snapshot_push(NyxState *s);
-/* True if the TLB keeps the entries of earlier runs. */
-bool nyx_snapshot_restore(NyxState *s);
-
-/* sharing.c */
-void nyx_sharing_prepare(NyxState *s);
-void nyx_sharing_map(NyxState *s);
-void nyx_input_ready(NyxState *s);
-/* The guest may overwrite an input that has to run again. */
-void nyx_input_save(NyxState *s);
-void nyx_input_recall(NyxState *s);
-void nyx_input_scrub_page(NyxState *s, uint32_t page);
+/* disk.c */
+/* Refuses a disk that can be written to, other than through the overlay. */
+void nyx_disks_check(NyxState *s, Error **errp);
+void nyx_disks_save(GByteArray *stream);
+/* Returns how much of `data` it took. */
+size_t nyx_disks_adopt(NyxState *s, const uint8_t *data, size_t length);
+void nyx_disks_push(void);
+void nyx_disks_pop(void);
+void nyx_disks_restore(void);
 
 /* ram.c */
 void nyx_ram_init(NyxState *s);
@@ -331,38 +296,23 @@ bool nyx_ram_first_unmapping(NyxState *s);
 /* True if it kept the TLB. */
 bool nyx_ram_restore(NyxState *s);
 void nyx_ram_keep_page(NyxState *s, uint64_t physical);
-/* Restores leave it to nyx_input_scrub_page(), with this number. */
-void nyx_ram_input_page(NyxState *s, uint64_t physical, uint32_t page);
+/* Restores keep what the worker wrote there. Input 0 is the payload. */
+void nyx_ram_input_page(NyxState *s, uint64_t physical, uint32_t input,
+                        uint32_t page);
 void *nyx_ram_host_pointer(uint64_t physical);
 void nyx_ram_drop_code(uint64_t physical, uint64_t length);
 
-/* machine.c */
-void nyx_clock_set(int64_t now_ns);
-void nyx_clock_advance(int64_t ns);
-struct NyxMachine *nyx_machine_capture(NyxState *s);
-void nyx_machine_free(struct NyxMachine *saved);
-void nyx_machine_restore(NyxState *s, const struct NyxMachine *saved);
+/* sharing.c */
+void nyx_sharing_prepare(NyxState *s);
+void nyx_sharing_map(NyxState *s);
+void nyx_input_ready(NyxState *s);
+/* The guest may overwrite an input that has to run again. */
+void nyx_input_save(NyxState *s);
+void nyx_input_recall(NyxState *s);
 
-/* devices.c */
-void nyx_devices_save(NyxState *s, GByteArray *stream);
-void nyx_devices_adopt(NyxState *s, const uint8_t *data, size_t length);
-GArray *nyx_devices_capture(NyxState *s);
-/* True if any device may have changed. */
-bool nyx_devices_restore(NyxState *s, const GArray *saved);
-
-/* disk.c */
-/* Refuses a disk that can be written to, other than through the overlay. */
-void nyx_disks_check(NyxState *s, Error **errp);
-void nyx_disks_save(GByteArray *stream);
-/* Returns how much of `data` it took. */
-size_t nyx_disks_adopt(NyxState *s, const uint8_t *data, size_t length);
-void nyx_disks_push(void);
-void nyx_disks_pop(void);
-void nyx_disks_restore(void);
-
-/* debug.c */
-/* True if it has stopped the CPU. */
-bool nyx_debug_stops(NyxState *s);
+/* edges.c */
+void nyx_edges_init(NyxState *s);
+uint8_t *nyx_edge_counter(NyxState *s, uint64_t from, uint64_t to);
 
 /* executed.c */
 HorusInstruction *nyx_executed_entry(NyxState *s, uint64_t pc);
@@ -378,5 +328,58 @@ void nyx_trace_release(NyxState *s);
 void nyx_trace_filter_cr3(NyxState *s, uint64_t cr3);
 bool nyx_trace_includes(NyxState *s, uint64_t pc);
 bool nyx_trace_ignores(NyxState *s, uint64_t pc);
+
+/* snapshot.c */
+void nyx_snapshot_open(NyxState *s, Error **errp);
+void nyx_snapshot_take(NyxState *s);
+void nyx_snapshot_load(NyxState *s);
+void nyx_snapshot_push(NyxState *s);
+/* True if the TLB keeps the entries of earlier runs. */
+bool nyx_snapshot_restore(NyxState *s);
+
+/* watchdog.c */
+void nyx_watchdog_init(NyxState *s);
+void nyx_watchdog_restart(NyxState *s);
+
+/* limits.c */
+void nyx_limits_init(NyxState *s);
+void nyx_limits_begin_run(NyxState *s);
+void nyx_limits_restart(NyxState *s);
+void nyx_limits_end_run(NyxState *s);
+/* From now on the run ends only after this much more guest time. */
+void nyx_limits_allow(NyxState *s, int64_t ns);
+void nyx_limits_extend(NyxState *s, int64_t ns);
+void nyx_limits_skip_idle(NyxState *s, int64_t ns);
+void nyx_limits_charge_timer(NyxState *s);
+/* The guest time until a limit is due, or -1. Idle time has no cost. */
+int64_t nyx_limits_left(NyxState *s, bool is_idle);
+enum horus_limit nyx_limits_check(NyxState *s);
+
+/* hang.c */
+/* Takes the next step in finding where a run hangs. False if none is left. */
+bool nyx_hang_explain(NyxState *s, enum horus_limit limit);
+/* True if that step should not wait for a limit. */
+bool nyx_hang_is_due(NyxState *s);
+
+/* run.c */
+void nyx_run_acquire(NyxState *s);
+void nyx_run_release(NyxState *s, bool starved);
+void nyx_run_next(NyxState *s);
+void nyx_run_end(NyxState *s, enum nyx_result result);
+/* Acts on a crash, a limit or a snapshot to load. True if there was one. */
+bool nyx_run_attend(NyxState *s);
+
+/* questions.c */
+/* False if `name` is not that of a question. */
+bool nyx_answer(NyxState *s, const char *name,
+                const struct nyx_dump_file *request);
+
+/* hypercall.c */
+/* False if no call is pending. */
+bool nyx_serve_call(NyxState *s);
+
+/* debug.c */
+/* True if it has stopped the CPU. */
+bool nyx_debug_stops(NyxState *s);
 
 #endif

@@ -19,6 +19,8 @@
 
 /* Compares of unchanged pages that are worth one sweep of the list. */
 #define SWEEP_AFTER_WASTED 2048
+/* Input pages are numbered by region: the payload's, then each stub's. */
+#define PAGES_PER_REGION (HORUS_REGION_BYTES_MAX / HORUS_PAGE_SIZE)
 
 enum {
     ROLE_RESTORED,
@@ -172,10 +174,11 @@ void nyx_ram_keep_page(NyxState *s, uint64_t physical)
     s->ram->roles[nyx_ram_address(physical) >> TARGET_PAGE_BITS] = ROLE_KEPT;
 }
 
-void nyx_ram_input_page(NyxState *s, uint64_t physical, uint32_t page)
+void nyx_ram_input_page(NyxState *s, uint64_t physical, uint32_t input,
+                        uint32_t page)
 {
     s->ram->roles[nyx_ram_address(physical) >> TARGET_PAGE_BITS] =
-        ROLE_INPUT + page;
+        ROLE_INPUT + input * PAGES_PER_REGION + page;
 }
 
 static bool worth_saving(const NyxRam *ram, const RAMBlock *block, uint64_t at)
@@ -316,6 +319,20 @@ bool nyx_ram_first_unmapping(NyxState *s)
     return false;
 }
 
+static void scrub_input_page(NyxState *s, uint32_t page)
+{
+    uint32_t input = page / PAGES_PER_REGION;
+    size_t start = page % PAGES_PER_REGION * (size_t)HORUS_PAGE_SIZE;
+    size_t end = start + HORUS_PAGE_SIZE;
+
+    if (input) {
+        horus_stub_undo(&s->stubs.stubs[input - 1], start, end);
+    } else if (s->input.used < end) {
+        start = MAX(start, s->input.used);
+        memset((uint8_t *)s->input.payload + start, 0, end - start);
+    }
+}
+
 /* False if there was nothing to undo. */
 static bool restore_page(NyxState *s, uint64_t page)
 {
@@ -326,7 +343,7 @@ static bool restore_page(NyxState *s, uint64_t page)
     DirtyMemoryBlocks *no_code = ram_list.dirty_memory[DIRTY_MEMORY_CODE];
 
     if (ram->roles[page] >= ROLE_INPUT) {
-        nyx_input_scrub_page(s, ram->roles[page] - ROLE_INPUT);
+        scrub_input_page(s, ram->roles[page] - ROLE_INPUT);
     }
     if (ram->roles[page] != ROLE_RESTORED ||
         !memcmp(now, saved, TARGET_PAGE_SIZE)) {

@@ -180,13 +180,7 @@ bool nyx_run_attend(NyxState *s)
     NyxRun *run = &s->run;
     enum horus_limit limit;
 
-    if (nyx_debug_stops(s)) {
-        return true;
-    }
-    if (run->call.pending) {
-        run->call.pending = false;
-        nyx_serve_call(s, &run->call);
-    } else if (run->stop_reason && !run->has_snapshot) {
+    if (run->stop_reason && !run->has_snapshot) {
         nyx_abort(s, "%s", run->stop_reason);
     } else if (run->stop_reason) {
         nyx_host_set_text(s, run->stop_reason);
@@ -204,12 +198,6 @@ bool nyx_run_attend(NyxState *s)
     return true;
 }
 
-void nyx_run_crash_soon(NyxState *s, const char *reason)
-{
-    s->run.stop_reason = reason;
-    cpu_exit(s->cpu);
-}
-
 bool nyx_guest_stops_machine(void)
 {
     NyxState *s = nyx_device;
@@ -217,6 +205,6 @@ bool nyx_guest_stops_machine(void)
     if (!s || !s->run.active || !qemu_in_vcpu_thread()) {
         return false;
     }
-    nyx_run_crash_soon(s, NYX_RESET_MESSAGE);
+    nyx_crash_soon(s, NYX_RESET_MESSAGE);
     return true;
 }

@@ -9,8 +9,6 @@
 #include "shared_ram.h"
 
 #define NYX_PAYLOAD_FILL 0xab
-/* Input pages are numbered by region: the payload's, then each stub's. */
-#define PAGES_PER_REGION (HORUS_REGION_BYTES_MAX / HORUS_PAGE_SIZE)
 #define NOT_AN_INPUT UINT32_MAX
 
 static const VirtualChunk *registered(NyxState *s, uint32_t kind)
@@ -59,12 +57,12 @@ static void exempt_from_restore(NyxState *s, const HorusLayout *layout,
                                 const VirtualChunk *chunk, uint32_t input)
 {
     const ContiguousArea *areas = &layout->areas[chunk->first_area];
-    uint32_t page = input * PAGES_PER_REGION;
+    uint32_t page = 0;
 
     for (uint32_t i = 0; i < chunk->area_count; i++) {
         for (uint64_t at = 0; at < areas[i].length; at += HORUS_PAGE_SIZE) {
             if (input != NOT_AN_INPUT) {
-                nyx_ram_input_page(s, areas[i].physical + at, page++);
+                nyx_ram_input_page(s, areas[i].physical + at, input, page++);
             } else {
                 nyx_ram_keep_page(s, areas[i].physical + at);
             }
@@ -222,18 +220,4 @@ void nyx_input_recall(NyxState *s)
         saved += stub->written;
     }
     horus_stubs_keep_writes(&s->stubs);
-}
-
-void nyx_input_scrub_page(NyxState *s, uint32_t page)
-{
-    uint32_t input = page / PAGES_PER_REGION;
-    size_t start = page % PAGES_PER_REGION * (size_t)HORUS_PAGE_SIZE;
-    size_t end = start + HORUS_PAGE_SIZE;
-
-    if (input) {
-        horus_stub_undo(&s->stubs.stubs[input - 1], start, end);
-    } else if (s->input.used < end) {
-        start = MAX(start, s->input.used);
-        memset((uint8_t *)s->input.payload + start, 0, end - start);
-    }
 }

@@ -68,7 +68,7 @@ bool nyx_vcpu_run(CPUState *cpu)
         if (s->run.devices_busy) {
             finish_device_work(s);
         }
-        if (nyx_run_attend(s)) {
+        if (nyx_debug_stops(s) || nyx_serve_call(s) || nyx_run_attend(s)) {
             continue;
         }
         to_timer =
