@@ -8,8 +8,7 @@ import ninja
 
 from kafl_fuzzer_horus.build import needs, patching, qemu_source
 from kafl_fuzzer_horus.build.cache import cached_build, is_cached, work_tree
-from kafl_fuzzer_horus.build.qemu_fixes import fixed_qemu_patch
-from kafl_fuzzer_horus.build.qemu_hooks import DEVICE_SET
+from kafl_fuzzer_horus.build.qemu_hooks import DEVICE_SET, qemu_patch
 from kafl_fuzzer_horus.build.qemu_source import QEMU
 from kafl_fuzzer_horus.build.steps import build_jobs, run_step
 from kafl_fuzzer_horus.build.toolchain import require, system_firmware
@@ -55,7 +54,7 @@ def is_built() -> bool:
 
 
 def build_inputs() -> list[Path | str]:
-    patch = fixed_qemu_patch()
+    patch = qemu_patch()
     files = [file for _, file in sorted(patch.files.items()) if isinstance(file, Path)]
     return [QEMU.identity(), *_CONFIGURE, *needs.FIRMWARE, repr(patch.hooks), *files]
 
@@ -66,7 +65,7 @@ def build_in_tree(products: Path) -> Path:
     work = work_tree(NAME, [QEMU.identity()], _unpack)
     tree, output = work / "qemu", work / "build"
     _copy_firmware(tree, products / "firmware")
-    patching.apply(tree, fixed_qemu_patch())
+    patching.apply(tree, qemu_patch())
     _configure(tree, output)
     run_step("Building the VM", [NINJA, f"-j{build_jobs()}", PROGRAM], output, {"NINJA": NINJA})
     return output

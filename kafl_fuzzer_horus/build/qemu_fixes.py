@@ -1,9 +1,6 @@
 """Hook lines that correct QEMU's emulation, where it would make a guest crash without cause."""
 
-from dataclasses import replace
-
-from kafl_fuzzer_horus.build.patching import END, START, Hook, Patch
-from kafl_fuzzer_horus.build.qemu_hooks import qemu_patch
+from kafl_fuzzer_horus.build.patching import END, START, Hook
 
 _EMIT = "target/i386/tcg/emit.c.inc"
 
@@ -37,8 +34,4 @@ _LONG_SCALARS = [
     for name in ("gen_VROUNDSD", "gen_VROUNDSS")
 ]
 
-
-def fixed_qemu_patch() -> Patch:
-    """All that the portable VM changes in QEMU."""
-    patch = qemu_patch()
-    return replace(patch, hooks=[*patch.hooks, *_VECTOR_LOADS, *_LONG_SCALARS])
+FIXES = [*_VECTOR_LOADS, *_LONG_SCALARS]

@@ -5,6 +5,7 @@ from pathlib import Path
 from kafl_fuzzer_horus.build import SOURCES
 from kafl_fuzzer_horus.build.device_hooks import DEVICE_HOOKS
 from kafl_fuzzer_horus.build.patching import END, START, Hook, Patch, return_if
+from kafl_fuzzer_horus.build.qemu_fixes import FIXES
 
 DEVICE_SET = "horus"
 
@@ -241,4 +242,5 @@ def qemu_patch() -> Patch:
         Hook(path, r'#include "qemu/osdep.h"', '#include "nyx/hooks.h"')
         for path in sorted({hook.path for hook in _CALLS})
     ]
-    return Patch(files, [*includes, *_CALLS, *_TRANSLATOR, *_SHORTCUTS, *DEVICE_HOOKS, *_BUILD])
+    hooks = [*includes, *_CALLS, *_TRANSLATOR, *_SHORTCUTS, *DEVICE_HOOKS, *_BUILD, *FIXES]
+    return Patch(files, hooks)

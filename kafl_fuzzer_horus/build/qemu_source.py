@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from kafl_fuzzer_horus.build import debian, needs, patching, sources
-from kafl_fuzzer_horus.build.qemu_fixes import fixed_qemu_patch
+from kafl_fuzzer_horus.build.qemu_hooks import qemu_patch
 from kafl_fuzzer_horus.build.sources import Archive, Source, debian_snapshot
 from kafl_fuzzer_horus.errors import HorusError
 
@@ -50,7 +50,7 @@ def _from_debian(suite: str, folder: Path) -> Path:
     tarball = debian.download_upstream_source("qemu", suite, folder)
     if tarball.name not in (archive.name for archive in _ARCHIVES):
         unpack(tarball, folder / "qemu")
-        patching.diff(folder / "qemu", fixed_qemu_patch())
+        patching.diff(folder / "qemu", qemu_patch())
     return tarball
 
 
