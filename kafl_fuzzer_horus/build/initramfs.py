@@ -19,6 +19,7 @@ from kafl_fuzzer_horus.build.agent_patch import AGENT
 from kafl_fuzzer_horus.build.cache import cached_build
 from kafl_fuzzer_horus.build.steps import run_step
 from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.vm.initramfs import GZIP_MAGIC, XZ_MAGIC, ZSTD_MAGIC
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -30,9 +31,9 @@ USER_HEADERS = [*sorted(AGENT.glob("*.h")), *sorted(USER_SOURCES.glob("*.h"))]
 
 _FOLDERS = ("dev", "proc", "sys", "tmp", "horus", "horus/modules")
 _DECOMPRESSORS: dict[bytes, Callable[[bytes], bytes]] = {
-    b"\x1f\x8b": gzip.decompress,
-    b"\xfd7zXZ\0": lzma.decompress,
-    b"\x28\xb5\x2f\xfd": zstd.decompress,
+    GZIP_MAGIC: gzip.decompress,
+    XZ_MAGIC: lzma.decompress,
+    ZSTD_MAGIC: zstd.decompress,
 }
 
 

@@ -16,19 +16,20 @@ from kafl_fuzzer_horus.input_files import read_start
 from kafl_fuzzer_horus.text import one_line
 from kafl_fuzzer_horus.vm.config import VmConfig, is_bzimage
 
+GZIP_MAGIC, XZ_MAGIC, ZSTD_MAGIC = b"\x1f\x8b", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd"
+
 _HEAD_BYTES = 4096
 _CPIO = (b"070701", b"070702")
-_XZ = b"\xfd7zXZ\0"
 _XZ_CHECK_OFFSET = 7
 # Those that Linux unpacks. Python cannot look inside the last three: lzo, lz4 and zstd.
 _OPENERS: dict[bytes, Callable[[Path], IO[Any] | gzip.GzipFile] | None] = {
-    b"\x1f\x8b": gzip.open,
+    GZIP_MAGIC: gzip.open,
     b"BZh": bz2.open,
     b"\x5d\0": lzma.open,
-    _XZ: lzma.open,
+    XZ_MAGIC: lzma.open,
     b"\x89LZO": None,
     b"\x02\x21\x4c\x18": None,
-    b"\x28\xb5\x2f\xfd": None,
+    ZSTD_MAGIC: None,
 }
 _LZ4_FRAME = b"\x04\x22\x4d\x18"
 # A kernel with a RAM disk mounts these: ext2, squashfs, cramfs and romfs, by offset.
@@ -106,7 +107,7 @@ def _check_format(file: Path) -> bool:
     head = read_start(file, _HEAD_BYTES)
     if head.startswith(_LZ4_FRAME):
         raise HorusError(f"Linux cannot unpack {file}: compress it with `lz4 -l`")
-    if head.startswith(_XZ) and head[_XZ_CHECK_OFFSET : _XZ_CHECK_OFFSET + 1] > b"\1":
+    if head.startswith(XZ_MAGIC) and head[_XZ_CHECK_OFFSET : _XZ_CHECK_OFFSET + 1] > b"\1":
         raise HorusError(f"Linux cannot unpack {file}: compress it with `xz --check=crc32`")
     for magic, opener in _OPENERS.items():
         if head.startswith(magic):
