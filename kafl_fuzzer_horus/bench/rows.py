@@ -1,5 +1,8 @@
 """The statistics of one measure."""
 
+import math
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median, quantiles
@@ -32,9 +35,19 @@ def spread(seconds: Sequence[float]) -> Spread:
 
 def compare(baseline: Sequence[float], horus: Sequence[float]) -> tuple[float, float]:
     """The ratio of the medians, and the p of a two-sided Mann-Whitney U test."""
-    from scipy.stats import mannwhitneyu
+    return median(baseline) / median(horus), _mann_whitney_p(baseline, horus)
 
-    return median(baseline) / median(horus), float(mannwhitneyu(baseline, horus).pvalue)
+
+def _mann_whitney_p(first: Sequence[float], second: Sequence[float]) -> float:
+    """By the normal approximation, which suits 20 rounds. Corrected for ties and continuity."""
+    ordered = sorted(second)
+    # The pairs in which `first` is larger. A tie counts as half.
+    u = sum(bisect_left(ordered, each) + bisect_right(ordered, each) for each in first) / 2
+    pairs, total = len(first) * len(second), len(first) + len(second)
+    ties = sum(size**3 - size for size in Counter([*first, *second]).values())
+    variance = pairs / 12 * (total + 1 - ties / (total * (total - 1)))
+    distance = abs(u - pairs / 2) - 0.5
+    return math.erfc(distance / math.sqrt(2 * variance)) if distance > 0 else 1.0
 
 
 def summarise(

@@ -4,8 +4,9 @@ import heapq
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import count
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +20,8 @@ from kafl_fuzzer_horus.vm.machine import Vm, VmAborted, VmLost
 # Up to this size, every stretch of bytes is tried and not only aligned ones.
 _SMALL_BYTES = 64
 _QUICK_COST_LIMIT = 0.01
-_SOLVER_ENTRIES_MAX = 1_000_000
-_SOLVER_SECONDS = 10
+_SEARCH_ENTRIES_MAX = 1_000_000
+_SEARCH_SETS_TRIED_MAX = 2_000_000
 
 Test = Callable[[bytes], bool]
 
@@ -115,28 +116,36 @@ def cover_corpus(runner: Replayer, inputs: Iterable[bytes]) -> Cover:
 def set_cover(sets: Sequence[np.ndarray], universe: int) -> list[int]:
     """The fewest sets with the same union, or nearly so if that is too hard to work out."""
     greedy = _greedy_cover(sets, universe)
-    if len(greedy) <= 2 or sum(map(len, sets)) > _SOLVER_ENTRIES_MAX:
+    if len(greedy) <= 2 or sum(map(len, sets)) > _SEARCH_ENTRIES_MAX:
         return greedy
-    return min(greedy, _solved_cover(sets) or greedy, key=len)
+    return _improved_cover(sets, greedy)
 
 
-def _solved_cover(sets: Sequence[np.ndarray]) -> list[int]:
-    """As an integer program. Empty if the solver finds nothing in time."""
-    from scipy.optimize import Bounds, LinearConstraint, milp
-    from scipy.sparse import csc_array
+def _improved_cover(sets: Sequence[np.ndarray], best: list[int]) -> list[int]:
+    """A bounded depth-first search, which tries each holder of the rarest missing member."""
+    # Rare members get the low bits.
+    bits = np.bincount(np.concatenate(sets)).argsort(kind="stable").argsort()
+    masks = [sum(1 << bit for bit in bits[members].tolist()) for members in sets]
 
-    _, rows = np.unique(np.concatenate(sets), return_inverse=True)
-    starts = np.cumsum([0, *map(len, sets)])
-    holds = csc_array((np.ones(len(rows)), rows.astype(np.int32), starts.astype(np.int32)))
-    ones = np.ones(len(sets))
-    solution = milp(
-        ones,
-        integrality=ones,
-        bounds=Bounds(0, 1),
-        constraints=LinearConstraint(holds, lb=1),
-        options={"time_limit": _SOLVER_SECONDS},
-    ).x
-    return [] if solution is None else list(map(int, np.flatnonzero(solution > 0.5)))
+    def branches(missing: int, chosen: list[int]) -> Iterator[tuple[int, list[int]]]:
+        rarest = missing & -missing
+        holders = [index for index, mask in enumerate(masks) if mask & rarest]
+        for index in sorted(holders, key=lambda index: -(missing & masks[index]).bit_count()):
+            yield missing & ~masks[index], [*chosen, index]
+
+    stack = [branches(reduce(or_, masks), [])]
+    tried = 0
+    while stack and tried < _SEARCH_SETS_TRIED_MAX:
+        missing, chosen = next(stack[-1], (0, best))
+        if missing and len(chosen) + 1 < len(best):
+            stack.append(branches(missing, chosen))
+            tried += len(sets)
+        else:
+            # Later branches gain no more than this one, so they are no better.
+            stack.pop()
+            if not missing and len(chosen) < len(best):
+                best = sorted(chosen)
+    return best
 
 
 def _greedy_cover(sets: Sequence[np.ndarray], universe: int) -> list[int]:

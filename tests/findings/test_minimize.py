@@ -84,6 +84,12 @@ def test_cover_is_not_misled_by_the_largest_set():
     assert set_cover(list(map(np.array, sets)), 14) == [3, 4]
 
 
+def test_cover_that_is_too_hard_to_work_out_is_still_complete():
+    sets = [np.flatnonzero(row) for row in np.random.default_rng(0).random((500, 1000)) < 0.02]
+    chosen = set_cover(sets, 1000)
+    assert set().union(*(sets[index] for index in chosen)) == set().union(*sets)
+
+
 def test_a_campaigns_input_is_not_overwritten(campaign, kafl, as_json):
     campaign()
     first, second, *_ = (each["input"] for each in as_json("status")["findings"])

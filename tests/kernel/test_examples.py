@@ -1,3 +1,4 @@
+import hashlib
 import re
 import struct
 
@@ -91,6 +92,13 @@ def test_seed_reaches_deep_code(qemu, name):
     seed = EXAMPLES[name].seeds()[0]
     with example_vm(qemu, name, machine="pc", parameters=f"horus.trace={DEEP_CODE[name]}") as vm:
         assert len(edges_of(vm, seed)) > len(edges_of(vm, bytes(len(seed))))
+
+
+@pytest.mark.parametrize(("name", "digest"), [("x509", "58526a3eac58"), ("pe", "014011e880ea")])
+def test_signed_seeds_stay_the_same(name, digest):
+    """Measured figures start from these bytes, and no other test checks their signatures."""
+    (seed,) = EXAMPLES[name].seeds()
+    assert hashlib.sha256(seed).hexdigest().startswith(digest)
 
 
 def test_examples_are_listed_and_documented(kafl):

@@ -1,28 +1,53 @@
 """An X.509 certificate, and a PE image that is signed with it."""
 
-import datetime
 import hashlib
 import struct
 
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import padding, rsa
-
 _SHA256 = "2.16.840.1.101.3.4.2.1"
 _RSA = "1.2.840.113549.1.1.1"
+_SHA256_WITH_RSA = "1.2.840.113549.1.1.11"
 _SIGNED_DATA = "1.2.840.113549.1.7.2"
 _CONTENT_TYPE = "1.2.840.113549.1.9.3"
 _MESSAGE_DIGEST = "1.2.840.113549.1.9.4"
 _INDIRECT_DATA = "1.3.6.1.4.1.311.2.1.4"
 _OPUS_INFO = "1.3.6.1.4.1.311.2.1.12"
 _PE_IMAGE_DATA = "1.3.6.1.4.1.311.2.1.15"
+_ORGANIZATION, _COMMON_NAME = "2.5.4.10", "2.5.4.3"
+_BASIC_CONSTRAINTS, _SUBJECT_KEY_ID, _AUTHORITY_KEY_ID = "2.5.29.19", "2.5.29.14", "2.5.29.35"
 
-_INTEGER, _OCTETS, _NULL, _OID, _SEQUENCE, _SET, _FIELD_0 = 0x02, 0x04, 0x05, 0x06, 0x30, 0x31, 0xA0
+_BOOLEAN, _INTEGER, _BITS, _OCTETS, _NULL, _OID = range(1, 7)
+_UTF8, _UTC_TIME, _GENERALIZED_TIME, _SEQUENCE, _SET = 0x0C, 0x17, 0x18, 0x30, 0x31
+_PRIMITIVE_0, _FIELD_0, _FIELD_3 = 0x80, 0xA0, 0xA3
+
+_SERIAL = 0x1234
+# An RSA key of two Mersenne primes: never secret, always the same.
+_P, _Q, _E = 2**607 - 1, 2**521 - 1, 65537
 
 
 def certificates() -> list[bytes]:
     """One that is not self-signed, so that parsing it takes no slow RSA operation."""
-    return [_certificate().public_bytes(serialization.Encoding.DER)]
+    key = _der(_SEQUENCE, _integer(_P * _Q), _integer(_E))
+    extensions = [
+        _der(_SEQUENCE, _oid(name), critical, _der(_OCTETS, value))
+        for name, critical, value in [
+            (_BASIC_CONSTRAINTS, _der(_BOOLEAN, b"\xff"), _der(_SEQUENCE)),
+            (_SUBJECT_KEY_ID, b"", _der(_OCTETS, b"subject")),
+            (_AUTHORITY_KEY_ID, b"", _der(_SEQUENCE, _der(_PRIMITIVE_0, b"issuer"))),
+        ]
+    ]
+    validity = _der(_UTC_TIME, b"200101000000Z"), _der(_GENERALIZED_TIME, b"20600101000000Z")
+    body = _der(
+        _SEQUENCE,
+        _der(_FIELD_0, _integer(2)),  # version 3
+        _integer(_SERIAL),
+        _algorithm(_SHA256_WITH_RSA),
+        _name(b"Issuer"),
+        _der(_SEQUENCE, *validity),
+        _name(b"Subject"),
+        _der(_SEQUENCE, _algorithm(_RSA), _der(_BITS, b"\0", key)),
+        _der(_FIELD_3, _der(_SEQUENCE, *extensions)),
+    )
+    return [_der(_SEQUENCE, body, _algorithm(_SHA256_WITH_RSA), _der(_BITS, b"\0", _sign(body)))]
 
 
 def pe_images() -> list[bytes]:
@@ -47,36 +72,8 @@ def pe_images() -> list[bytes]:
     return [headers(len(signature)) + section + signature]
 
 
-def _key() -> rsa.RSAPrivateKey:
-    """Made of two Mersenne primes: never secret, always the same."""
-    p, q, e = 2**607 - 1, 2**521 - 1, 65537
-    d = pow(e, -1, (p - 1) * (q - 1))
-    public = rsa.RSAPublicNumbers(e, p * q)
-    return rsa.RSAPrivateNumbers(
-        p, q, d, d % (p - 1), d % (q - 1), pow(q, -1, p), public
-    ).private_key()
-
-
-def _certificate() -> x509.Certificate:
-    key = _key()
-    return (
-        x509.CertificateBuilder()
-        .issuer_name(x509.Name.from_rfc4514_string("CN=Issuer,O=Horus"))
-        .subject_name(x509.Name.from_rfc4514_string("CN=Subject,O=Horus"))
-        .public_key(key.public_key())
-        .serial_number(0x1234)
-        .not_valid_before(datetime.datetime(2020, 1, 1))
-        .not_valid_after(datetime.datetime(2060, 1, 1))
-        .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
-        .add_extension(x509.SubjectKeyIdentifier(b"subject"), critical=False)
-        .add_extension(x509.AuthorityKeyIdentifier(b"issuer", None, None), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-
-
 def _authenticode(image_digest: bytes) -> bytes:
-    certificate = _certificate()
-    version = _der(_INTEGER, b"\1")
+    version = _integer(1)
     content = _der(_SEQUENCE, _oid(_PE_IMAGE_DATA), _der(_SEQUENCE))
     content += _der(_SEQUENCE, _algorithm(_SHA256), _der(_OCTETS, image_digest))
     attributes = [
@@ -87,15 +84,14 @@ def _authenticode(image_digest: bytes) -> bytes:
             (_MESSAGE_DIGEST, _der(_OCTETS, hashlib.sha256(content).digest())),
         ]
     ]
-    serial = _der(_INTEGER, certificate.serial_number.to_bytes(2))
     signer = _der(
         _SEQUENCE,
         version,
-        _der(_SEQUENCE, certificate.issuer.public_bytes(), serial),
+        _der(_SEQUENCE, _name(b"Issuer"), _integer(_SERIAL)),
         _algorithm(_SHA256),
         _der(_FIELD_0, *attributes),
         _algorithm(_RSA),
-        _der(_OCTETS, _key().sign(_der(_SET, *attributes), padding.PKCS1v15(), hashes.SHA256())),
+        _der(_OCTETS, _sign(_der(_SET, *attributes))),
     )
     signed_data = _der(
         _SEQUENCE,
@@ -106,6 +102,26 @@ def _authenticode(image_digest: bytes) -> bytes:
         _der(_SET, signer),
     )
     return _der(_SEQUENCE, _oid(_SIGNED_DATA), _der(_FIELD_0, signed_data))
+
+
+def _sign(message: bytes) -> bytes:
+    """With SHA-256 and the padding of PKCS #1 v1.5."""
+    digest = _der(_SEQUENCE, _algorithm(_SHA256), _der(_OCTETS, hashlib.sha256(message).digest()))
+    size = ((_P * _Q).bit_length() + 7) // 8
+    padded = b"\0\1" + (b"\0" + digest).rjust(size - 2, b"\xff")
+    return pow(int.from_bytes(padded), pow(_E, -1, (_P - 1) * (_Q - 1)), _P * _Q).to_bytes(size)
+
+
+def _name(common_name: bytes) -> bytes:
+    parts = [
+        _der(_SET, _der(_SEQUENCE, _oid(kind), _der(_UTF8, text)))
+        for kind, text in [(_ORGANIZATION, b"Horus"), (_COMMON_NAME, common_name)]
+    ]
+    return _der(_SEQUENCE, *parts)
+
+
+def _integer(value: int) -> bytes:
+    return _der(_INTEGER, value.to_bytes(value.bit_length() // 8 + 1))
 
 
 def _algorithm(name: str) -> bytes:
