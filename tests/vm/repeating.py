@@ -1,10 +1,11 @@
 """Checks that a run leaves nothing behind, on the worker that boots and on one that loads."""
 
+from kafl_fuzzer_horus.vm.backends.portable import PORTABLE
 from kafl_fuzzer_horus.vm.files import Snapshot
 
 
 def two_workers(boot, *guest, **config):
-    snapshot = Snapshot()
+    snapshot = Snapshot(PORTABLE)
     return [boot(*guest, vm={"snapshot": snapshot, "worker_id": n}, **config) for n in range(2)]
 
 

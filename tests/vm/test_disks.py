@@ -7,6 +7,7 @@ from vm.repeating import contents, only_outcome, two_workers
 
 from kafl_fuzzer_horus.build.toolchain import CROSS_PREFIX, GUEST_GCC
 from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.vm.backends.portable import PORTABLE
 from kafl_fuzzer_horus.vm.config import VmConfig, command_line
 from kafl_fuzzer_horus.vm.files import Snapshot
 from kafl_fuzzer_horus.vm.machine import Result
@@ -32,7 +33,7 @@ def real_mode(folder, *flags):
 
 @pytest.mark.parametrize("machine", ["pc", "q35"])
 def test_each_restore_undoes_the_disk_writes(boot, disk, machine):
-    shared = {"snapshot": Snapshot()}
+    shared = {"snapshot": Snapshot(PORTABLE)}
     for worker in range(2):
         vm = boot("disk", machine=machine, extra=disk, vm=shared | {"worker_id": worker})
         runtimes = set()

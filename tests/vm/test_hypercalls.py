@@ -4,6 +4,7 @@ import struct
 import pytest
 
 from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.vm.backends.portable import PORTABLE
 from kafl_fuzzer_horus.vm.coverage import edge_ids
 from kafl_fuzzer_horus.vm.files import Snapshot
 from kafl_fuzzer_horus.vm.guest_memory import RegionKind
@@ -175,7 +176,7 @@ def test_a_failed_boot_names_the_file_that_the_guest_missed(boot):
 
 
 def test_an_agents_larger_bitmap_grows_the_hosts(boot):
-    snapshot = Snapshot()
+    snapshot = Snapshot(PORTABLE)
     for _ in ("boots", "loads"):
         vm = boot("own_bitmap", horus=False, vm={"snapshot": snapshot})
         for index in (200_000, 7):

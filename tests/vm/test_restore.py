@@ -2,6 +2,7 @@ from random import Random
 
 import pytest
 
+from kafl_fuzzer_horus.vm.backends.portable import PORTABLE
 from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.files import Snapshot
 from kafl_fuzzer_horus.vm.machine import Result, Vm
@@ -66,7 +67,7 @@ def test_the_wall_clock_stands_behind_guest_time(boot):
 
 @machines
 def test_a_vm_started_from_the_snapshot_behaves_the_same(boot, machine):
-    shared = {"snapshot": Snapshot()}
+    shared = {"snapshot": Snapshot(PORTABLE)}
     outcomes = []
     for worker in range(2):
         vm = boot("restore", machine=machine, vm=shared | {"worker_id": worker})
