@@ -6,7 +6,7 @@ NATIVE := $(wildcard agent/*.h nyx-patches/core/* redqueen/*.[ch] redqueen/ffi_b
 	$(shell find $(addprefix kafl_fuzzer_horus/,inputs stages stubs vm) -name '*.[ch]')
 DEMO := build/demo
 
-.PHONY: build demo test trials lint format packages test-packages clean
+.PHONY: build demo test trials figures lint format packages test-packages clean
 
 build: packages .venv/installed
 	$(BIN)/python -m kafl_fuzzer_horus.examples
@@ -21,6 +21,10 @@ test: test-packages .venv/dev-installed build
 # Other systems, compilers and kernels: about an hour. TRIALS picks some, as pytest's -k does.
 trials: test-packages .venv/dev-installed
 	$(BIN)/pytest -ra -s tests/trials/*.py -k '$(TRIALS)'
+
+# Rewrites the tables of docs/speed.md: up to 15 minutes on an idle machine. FIGURES=--quick is a trial.
+figures: test-packages build
+	$(BIN)/python tools/figures.py $(FIGURES)
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check

@@ -1,6 +1,7 @@
 """Whole campaigns, run and read back as a user would."""
 
 import os
+import shlex
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -36,21 +37,26 @@ class Campaign:
         return next((each.seconds for each in self.history if each.edges >= edges), float("inf"))
 
 
-def run_campaign(
-    setup: str, flags: Sequence[str], seed: int, seconds: float, folder: Path
-) -> Campaign:
-    workdir = folder / "work"
-    command = [sys.executable, "-m", "kafl_fuzzer_horus", "fuzz", "-p1", *flags, "--purge"]
-    command += ["-w", str(workdir), f"--seed={seed}", f"--abort-time={seconds}s"]
-    # The user's own settings would make it another campaign.
+def run_kafl(arguments: Sequence[str], folder: Path) -> str:
+    """Returns what the command printed. The user's own settings are kept from it."""
     variables = {name: text for name, text in os.environ.items() if not name.startswith("KAFL_")}
     variables["XDG_CONFIG_HOME"] = str(folder)
+    command = [sys.executable, "-m", "kafl_fuzzer_horus", *arguments]
     done = subprocess.run(
         command, cwd=folder, env=variables, capture_output=True, text=True, check=False
     )
     if done.returncode:
         cause = done.stderr.strip().rpartition("kafl: error: ")[2]
-        raise HorusError(f"the campaign with {setup} failed: {cause}")
+        raise HorusError(f"kafl {shlex.join(arguments)} failed: {cause}")
+    return done.stdout
+
+
+def run_campaign(
+    setup: str, flags: Sequence[str], seed: int, seconds: float, folder: Path
+) -> Campaign:
+    workdir = folder / "work"
+    limits = [f"--seed={seed}", f"--abort-time={seconds}s"]
+    run_kafl(["fuzz", "-p1", *flags, "--purge", "-w", str(workdir), *limits], folder)
     figures = read_figures(WorkDir.existing(workdir))
     return Campaign(setup, seed, figures.execs_per_sec, figures.edges, read_history(workdir))
 

@@ -1,4 +1,4 @@
-"""Redqueen's latency over Horus and over Nyx's text file. docs/redqueen.md gives the method."""
+"""Redqueen's latency over Horus and over Nyx's text file. docs/speed.md gives the method."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable

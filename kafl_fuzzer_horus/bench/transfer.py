@@ -1,4 +1,4 @@
-"""One structure through stubs, and as msgpack in two ways. docs/stubs.md gives the method."""
+"""One structure through stubs, and as msgpack in two ways. docs/speed.md gives the method."""
 
 import fcntl
 import os

@@ -28,21 +28,38 @@ def add_parser(subparsers: Any) -> None:
         for name, (summary, example) in _BENCHMARKS.items()
     ]
     for add, workloads in ((speed, SPEED_WORKLOADS), (redqueen, REDQUEEN_WORKLOADS)):
-        add("--example", metavar="NAME", help=f"only one of: {', '.join(workloads)}")
-    speed("--time", type=duration("s", low=1), default=5, help="of one campaign (default: 5s)")
-    speed("--runs", type=integer(1, 1000), default=1, metavar="N", help="of each (default: 1)")
+        add("--example", metavar="NAME", help=f"measure only one of: {', '.join(workloads)}")
+    coverage("--example", default="x509", metavar="NAME", help="what to fuzz (default: x509)")
+    for add, seconds in ((speed, 5), (coverage, 45)):
+        add(
+            "--time",
+            type=duration("s", low=1),
+            default=seconds,
+            help="the length of each campaign (default: %(default)ss)",
+        )
+    speed(
+        "--runs",
+        type=integer(0, 1000),
+        default=1,
+        metavar="N",
+        help="campaigns for each rate; 0 times only havoc (default: %(default)s)",
+    )
     speed("-m", "--memory", type=size(64, 1 << 19, 1 << 20), metavar="MIB", help="guest RAM")
     speed("--loadvm", action="store_true", help="also time the snapshots of a stock QEMU")
-    coverage("--example", default="x509", metavar="NAME", help="(default: %(default)s)")
-    coverage("--runs", type=integer(1, 1000), default=5, metavar="N", help="of each (default: 5)")
-    coverage("--time", type=duration("s", low=1), default=45, help="of one run (default: 45s)")
+    coverage(
+        "--runs",
+        type=integer(1, 1000),
+        default=5,
+        metavar="N",
+        help="campaigns for each set-up (default: %(default)s)",
+    )
     for add in (redqueen, transfer):
         add(
             "--rounds",
             type=integer(_ROUNDS_MIN, 10_000),
             default=_ROUNDS_MIN,
             metavar="N",
-            help="of each measure on each side (default, and least: %(default)s)",
+            help="how often to take each time (default and minimum: %(default)s)",
         )
     for add in (speed, redqueen, coverage):
         add_engine(add, "upstream: compare with the kAFL fuzzer that you have installed")

@@ -44,8 +44,9 @@ def run(args: argparse.Namespace, folder: Path) -> None:
             for row in rows
         ),
     )
-    print(f"Executions/s of campaigns of {args.time:g} s, which soon trim a large seed.")
-    print(f"Each is the median of {args.runs}, taken in turns.")
+    if args.runs:
+        print(f"Executions/s of campaigns of {args.time:g} s, which soon trim a large seed.")
+        print(f"Each is the median of {args.runs}, taken in turns.")
     print("Havoc alone keeps the seed's size; the last five columns are its us per execution.")
     print(f"A byte's round trip between two processes on one core: {1e6 * yardstick:.2f} us")
 
@@ -64,7 +65,7 @@ def _measure(
             }
             for seed in range(args.runs)
         ]
-        rates = {label: median(run[label] for run in runs) for label in campaigns}
+        rates = {label: median(run[label] for run in runs) for label in campaigns if runs}
         yield {
             "workload": workload.name,
             "input": size,

@@ -72,6 +72,11 @@ def test_speed_benchmark(kafl):
     assert results["round_trip"] > 0
 
 
+def test_speed_benchmark_without_campaigns(kafl):
+    shown = kafl("bench", "speed", "--example", "tiny", "--runs", 0).stdout
+    assert "havoc alone" in shown and "1 worker" not in shown
+
+
 def test_coverage_benchmark(kafl, tmp_path):
     done = kafl("bench", "coverage", "--runs", 1, "--time", "1s", "--json", "--plot", "p.svg")
     campaigns = json.loads(done.stdout)["campaigns"]

@@ -1,4 +1,4 @@
-"""Prints the CPU time of the analysis on synthetic logs, for docs/redqueen.md. Not a test."""
+"""Prints the CPU time of the analysis on synthetic logs. Not a test."""
 
 from random import Random
 from statistics import median
