@@ -1,32 +1,32 @@
 """Horus for other fuzzers and scripts. docs/api.md describes it."""
 
+import warnings
 from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from kafl_fuzzer_horus.build.portable_vm import portable_vm
 from kafl_fuzzer_horus.errors import HorusError, StaleView
 from kafl_fuzzer_horus.reports.report import Report
 from kafl_fuzzer_horus.stubs._views import copy_of
 from kafl_fuzzer_horus.stubs.layout import read_layout
 from kafl_fuzzer_horus.stubs.stub import Stub
+from kafl_fuzzer_horus.target.description import SETTINGS, Target, read_keywords
+from kafl_fuzzer_horus.target.prepare import prepare_target
 from kafl_fuzzer_horus.text import printable
-from kafl_fuzzer_horus.vm.backends.portable import PORTABLE
-from kafl_fuzzer_horus.vm.backends.qemu_nyx import backend_of
-from kafl_fuzzer_horus.vm.config import (
-    GUEST_FILES,
-    MACHINES,
-    TIMEOUT_SECONDS_MAX,
-    VmConfig,
-    check_kernel,
-)
+from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.coverage import edge_ids, hashed_edges
 from kafl_fuzzer_horus.vm.machine import Vm, VmLost
 from kafl_fuzzer_horus.vm.transport import HorusTransport
+from kafl_fuzzer_horus.workdir import store
+from kafl_fuzzer_horus.workdir.findings import Finding
+from kafl_fuzzer_horus.workdir.folder import WorkDir
+from kafl_fuzzer_horus.workdir.guest_files import guest_changes
+from kafl_fuzzer_horus.workdir.saved_settings import load_settings
 from redqueen import Log
 
 __all__ = ["Guest", "HorusError", "Run", "StaleView", "Stub", "VmLost", "copy_of"]
+__all__ += ["findings", "inputs"]
 
 File = str | PathLike[str]
 
@@ -46,24 +46,21 @@ class Guest:
         kernel: File | None = None,
         initrd: File | None = None,
         *,
-        example: str | None = None,
-        qemu: File | None = None,
+        workdir: File | None = None,
         **settings: Any,
     ) -> None:
-        """`qemu` names a patched QEMU-Nyx. `settings` are further fields of VmConfig."""
-        if not (kernel or example):
-            raise HorusError("no target given: pass a kernel or an example")
-        given: dict[str, Any] = settings | {"kernel": kernel, "initrd": initrd}
-        paths: dict[str, Any] = {name: Path(given[name]) for name in GUEST_FILES if given.get(name)}
-        _check(paths, settings)
-        backend = backend_of(Path(qemu).absolute(), horus=True) if qemu else PORTABLE
-        program = Path(qemu).absolute() if qemu else portable_vm()
-        config = VmConfig(program, backend=backend)
-        if example:
-            from kafl_fuzzer_horus.examples.catalogue import prepare
-
-            config = prepare(example, for_portable_vm=False).on(program, backend)
-        self._vm = Vm(replace(config, **(settings | paths)))
+        """`settings` are fields of Target or VmConfig. They override those of a `workdir`."""
+        others = {name: value for name, value in settings.items() if name not in SETTINGS}
+        if unknown := others.keys() - {field.name for field in fields(VmConfig)}:
+            raise HorusError(f"there is no setting {min(unknown)}")
+        changes = read_keywords(settings | {"kernel": kernel, "initrd": initrd}, "Guest")
+        folder = None if workdir is None else WorkDir.existing(Path(workdir))
+        saved = folder and load_settings(folder)
+        target = replace(saved.target, reload=1) if saved else Target(horus=True)
+        config = replace(prepare_target(target.for_replay(changes)).vm, **others)
+        for change in guest_changes(folder, config) if folder else ():
+            warnings.warn(change, stacklevel=2)
+        self._vm = Vm(config)
         self._was_traced = False
         self._bitmap: Any = None
         self._vm.start()
@@ -129,15 +126,10 @@ class Guest:
         return Log(self._vm.transport.comparisons().records)
 
 
-def _check(paths: dict[str, Path], settings: dict[str, Any]) -> None:
-    for name, path in paths.items():
-        if not path.exists():
-            raise HorusError(f"the {name} {path} does not exist")
-    if "kernel" in paths:
-        check_kernel(paths["kernel"])
-    if unknown := settings.keys() - {field.name for field in fields(VmConfig)}:
-        raise HorusError(f"there is no setting {min(unknown)}")
-    if settings.get("machine", VmConfig.machine) not in MACHINES:
-        raise HorusError(f"the machine must be one of {', '.join(MACHINES)}")
-    if not 0 < settings.get("wall_timeout", 1) <= TIMEOUT_SECONDS_MAX:
-        raise HorusError(f"wall_timeout must be above 0 and at most {TIMEOUT_SECONDS_MAX} s")
+def findings(workdir: File) -> list[Finding]:
+    return store.findings(WorkDir.existing(Path(workdir)))
+
+
+def inputs(workdir: File) -> list[Path]:
+    """The campaign's corpus: the inputs that ran to their end."""
+    return WorkDir.existing(Path(workdir)).inputs("regular")

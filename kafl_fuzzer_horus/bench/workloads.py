@@ -10,7 +10,9 @@ from typing import NamedTuple
 from kafl_fuzzer_horus.build.bare_guest import build_bare_guest
 from kafl_fuzzer_horus.build.portable_vm import portable_vm
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.examples.catalogue import EXAMPLES, prepare
+from kafl_fuzzer_horus.examples.catalogue import EXAMPLES
+from kafl_fuzzer_horus.target.description import Target
+from kafl_fuzzer_horus.target.prepare import prepare_target
 from kafl_fuzzer_horus.vm.config import VmConfig
 
 _SYNTHETIC = {f"comparisons-{count}": count for count in (100, 1000, 10_000, 100_000)}
@@ -45,12 +47,9 @@ def prepare_workload(name: str, folder: Path) -> Workload:
         flags = [f"-DCOMPARISONS={count}", f"-DHORUS_COMPARISON_BYTES={_COMPARISON_BYTES}"]
         config = _bare("comparisons.c", folder / name, flags)
         return Workload(name, config, noise, count <= _STAGE_COMPARISONS_MAX)
-    example = prepare(name)
-    config = example.on(portable_vm())
+    _, config, seeds, _ = prepare_target(Target(example=name, horus=True))
     return Workload(
-        name,
-        config,
-        example.seeds[0][: config.max_input] if example.seeds else noise[:_UNSEEDED_BYTES],
+        name, config, seeds[0][: config.max_input] if seeds else noise[:_UNSEEDED_BYTES]
     )
 
 

@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
     workdir = WorkDir.existing(args.workdir)
     if args.source and not args.source.is_dir():
         raise HorusError(f"--source: {args.source} is not a folder")
-    campaign_edges, corpus = read_figures(workdir).edges, _inputs(workdir, "regular")
+    campaign_edges, corpus = read_figures(workdir).edges, workdir.inputs("regular")
     if not corpus:
         raise HorusError(f"{workdir.path} has no inputs in corpus/regular")
     folder: Path = args.output or workdir.path / "coverage"
@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
     code = guest_code(args, target)
     folder.mkdir(parents=True, exist_ok=True)
 
-    crashes = _inputs(workdir, "crash") + _inputs(workdir, "kasan")
+    crashes = workdir.inputs("crash") + workdir.inputs("kasan")
     coverage = measure(target.vm, args.ignore, code, corpus, crashes)
     missing = report.write_report(folder, coverage, code.shorten, args.source)
 
@@ -84,10 +84,6 @@ def run(args: argparse.Namespace) -> int:
         say(report.stuck_line(stuck, code.shorten))
     say(f"Report  {folder / INDEX}\nlcov    {folder / LCOV}")
     return 0
-
-
-def _inputs(workdir: WorkDir, kind: str) -> list[Path]:
-    return [workdir.input_path(kind, number) for number in workdir.numbers(kind)]
 
 
 def _warn_of_gaps(coverage: "Coverage", code: "GuestCode") -> None:

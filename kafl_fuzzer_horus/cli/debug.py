@@ -33,7 +33,7 @@ def add_parser(subparsers: Any) -> None:
     add = parser.add_argument
     add("--action", choices=["redqueen"], required=True, help="what to show")
     add("--input", type=path, required=True, metavar="FILE", help="the input to run")
-    add("--symbols", type=path, metavar="ELF", help="the same as --vmlinux")
+    add("--symbols", dest="vmlinux", type=path, metavar="ELF", help="the same as --vmlinux")
     add_saved_target(parser)
 
 
@@ -41,7 +41,6 @@ def run(args: argparse.Namespace) -> int:
     if not args.input.is_file():
         raise HorusError(f"the input {args.input} is not a file")
     data = args.input.read_bytes()
-    args.vmlinux = args.symbols or args.vmlinux
     target = saved_target(args)
     config, symbols = target.vm, guest_code(args, target).kernel
     with Vm(config) as vm:

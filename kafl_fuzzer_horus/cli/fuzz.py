@@ -4,7 +4,6 @@ import argparse
 import secrets
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from kafl_fuzzer_horus.campaign.dictionary import read_dictionary
@@ -12,24 +11,23 @@ from kafl_fuzzer_horus.campaign.manager import Manager
 from kafl_fuzzer_horus.campaign.pool import LocalPool, MakePool
 from kafl_fuzzer_horus.campaign.seeds import read_seeds, seed_files
 from kafl_fuzzer_horus.campaign.settings import Settings
-from kafl_fuzzer_horus.cli import config
 from kafl_fuzzer_horus.cli.campaign_options import add_campaign_options
+from kafl_fuzzer_horus.cli.config import Layers
 from kafl_fuzzer_horus.cli.display import LiveStatus, print_status, remark_lines, say, warn
 from kafl_fuzzer_horus.cli.options import add_command, add_workdir
-from kafl_fuzzer_horus.cli.saved_settings import check_same_harness, relocated_values
-from kafl_fuzzer_horus.cli.target import add_target_options, prepare_target, target_keys
+from kafl_fuzzer_horus.cli.target_options import add_target_options
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.stages.deterministic import DeterministicOptions
+from kafl_fuzzer_horus.target.prepare import prepare_target
 from kafl_fuzzer_horus.vm.config import PAYLOAD_HEADER_BYTES
 from kafl_fuzzer_horus.workdir.folder import WorkDir
 from kafl_fuzzer_horus.workdir.guest_files import guest_changes, record_guest
+from kafl_fuzzer_horus.workdir.saved_settings import (
+    check_same_harness,
+    dump_settings,
+    load_settings,
+)
 from kafl_fuzzer_horus.workdir.status import read_status
-
-# With the guest's, these carry over to a resumed campaign. Limits and worker counts do not.
-_LASTING_KEYS = [
-    *("redqueen", "grimoire", "flat", "dict", "seed_dir", "ignore", "timeout_soft", "kickstart"),
-    *("afl_dumb_mode", "afl_no_effector", "afl_skip_zero", "afl_arith_max"),
-]
 
 
 def add_parser(subparsers: Any) -> None:
@@ -45,41 +43,25 @@ def add_parser(subparsers: Any) -> None:
     add_campaign_options(parser)
 
 
-def _lasting() -> list[str]:
-    return [*target_keys(), *_LASTING_KEYS]
-
-
-def _settle(
-    parser: argparse.ArgumentParser,
-    args: argparse.Namespace,
-    files: config.Values,
-    variables: config.Values,
-) -> None:
-    if args.resume and (values := relocated_values(args)):
-        # Seeds are run again, in case the campaign stopped before it had run them all.
-        if "seed_dir" in values and not Path(values["seed_dir"][0]).exists():
-            del values["seed_dir"]
-        config.apply(parser, values, literal=True)
-        # The campaign's own flags may have overridden these, so only typed ones change it now.
-        lasting = _lasting()
-        files, variables = (config.without(parser, each, lasting) for each in (files, variables))
-    config.apply(parser, files, strict=True)
-    config.apply(parser, variables)
+def _settle(layers: Layers) -> None:
+    args = layers.args
+    saved = load_settings(WorkDir(args.workdir)) if args.resume else None
+    args.target = layers.fill(saved, is_fuzzing=True).merged(layers.typed)
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.example == "":
+    if args.target.example == "":
         return _list_examples()
     if args.engine != "builtin":
         raise HorusError("the upstream engine is chosen only by the flag: pass --engine upstream")
     WorkDir.check_flags(args.workdir, purge=args.purge, resume=args.resume)
     if args.resume:
-        check_same_harness(args)
+        check_same_harness(WorkDir(args.workdir), args.target)
     if args.radamsa:
         warn("--radamsa is ignored: Horus has no Radamsa stage")
     seeds = _read_seeds(args)
     dictionary = read_dictionary(args.dict) if args.dict else []
-    target = prepare_target(args)
+    target = prepare_target(args.target)
     walk = DeterministicOptions(args.afl_arith_max, not args.afl_no_effector, args.afl_skip_zero)
     settings = Settings(
         vm=target.vm,
@@ -100,7 +82,7 @@ def run(args: argparse.Namespace) -> int:
         abort_seconds=args.abort_time,
         abort_execs=args.abort_exec,
     )
-    lasting = config.dump(args, _lasting())
+    lasting = dump_settings(args.target, vars(args))
     files = seed_files(args.seed_dir) if args.seed_dir and args.purge else []
     claim = WorkDir.claimed(
         args.workdir, purge=args.purge, resume=args.resume, settings=lasting, seed_files=files
@@ -154,7 +136,7 @@ def _list_examples() -> int:
 def _read_seeds(args: argparse.Namespace) -> list[bytes]:
     if not args.seed_dir:
         return []
-    inputs, remarks = read_seeds(args.seed_dir, args.payload_size - PAYLOAD_HEADER_BYTES)
+    inputs, remarks = read_seeds(args.seed_dir, args.target.payload_size - PAYLOAD_HEADER_BYTES)
     for line in remark_lines(remarks):
         say(f"Seeds: {line}")
     if not inputs:

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from kafl_fuzzer_horus.campaign.seeds import read_seeds, seed_files
-from kafl_fuzzer_horus.cli import config
-from kafl_fuzzer_horus.cli.campaign_options import add_engine
 from kafl_fuzzer_horus.cli.display import say
 from kafl_fuzzer_horus.cli.options import duration, integer
-from kafl_fuzzer_horus.cli.target import add_target_options, prepare_target
+from kafl_fuzzer_horus.cli.target_options import add_target_flag
+from kafl_fuzzer_horus.target.description import Target, read_texts
+from kafl_fuzzer_horus.target.prepare import prepare_target
 from kafl_fuzzer_horus.upstream.campaign import run_campaign
 from kafl_fuzzer_horus.upstream.settings import read_settings
 from kafl_fuzzer_horus.upstream.trial import check_campaign_runs
@@ -22,29 +22,23 @@ _TARGET_KEYS = [
     *("qemu_kernel", "qemu_initrd", "qemu_image", "qemu_bios", "qemu_append"),
     *("qemu_append_default", "qemu_path", "payload_size", "bitmap_size", "timeout_hard"),
 ]
-_OWN_TARGET_FLAGS = ["--example", "--harness", "--trace-only", "--machine"]
 
 
-def parse(parser_class: type[argparse.ArgumentParser], words: list[str]) -> argparse.Namespace:
-    parser = parser_class(
-        prog="kafl fuzz", add_help=False, allow_abbrev=False, fromfile_prefix_chars="@"
-    )
+def parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
     add = parser.add_argument
-    add_engine(add)
-    add("--horus", action=argparse.BooleanOptionalAction)
+    add("--horus", action=argparse.BooleanOptionalAction, default=False)
     add("--abort-time", type=duration("h"))
     add("--seed", type=integer(0, 2**64 - 1), default=0)
-    for flag in _OWN_TARGET_FLAGS:
-        add(flag, dest="target_words", action="append", type=f"{flag}={{}}".format, default=[])
+    for flag in ("--example", "--harness", "--trace-only", "--machine"):
+        add_target_flag(parser, flag, "TEXT", "")
     args, rest = parser.parse_known_args(words)
-    args.words, args.kafl_words = words, rest
-    args.run, args.target_parser = run, parser_class(prog="kafl fuzz")
+    args.run, args.words, args.kafl_words = run, words, rest
     return args
 
 
 def run(args: argparse.Namespace) -> int:
     settings = read_settings(args.kafl_words)
-    target = prepare_target(_target_arguments(args, settings))
+    target = prepare_target(_kafl_target(settings).merged(vars(args)))
     if args.abort_time:
         settings.abort_time = args.abort_time / 3600
     folder = Path(os.path.expandvars(settings.workdir))
@@ -64,9 +58,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _target_arguments(args: argparse.Namespace, settings: Any) -> argparse.Namespace:
-    parser: argparse.ArgumentParser = args.target_parser
-    add_target_options(parser)
-    values = {key: (str(settings[key]), "kAFL") for key in _TARGET_KEYS if settings.get(key)}
-    config.apply(parser, values)
-    return parser.parse_args([*args.target_words, *["--horus"] * bool(args.horus)])
+def _kafl_target(settings: Any) -> Target:
+    texts = {key: str(settings[key]) for key in _TARGET_KEYS if settings.get(key)}
+    texts |= {key: os.path.expandvars(texts[key]) for key in texts if "append" not in key}
+    return Target().merged(read_texts({key: (text, "kAFL") for key, text in texts.items()}))

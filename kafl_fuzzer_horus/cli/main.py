@@ -7,27 +7,15 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.text import printable
 
 # Each is a module of this package with add_parser(). Only the one in use is imported.
 _COMMANDS = [
-    "fuzz",
-    "status",
-    "gui",
-    "triage",
-    "replay",
-    "minimize",
-    "cov",
-    "plot",
-    "doctor",
-    "debug",
-    "bench",
-    "install-agent",
-    "patch-nyx",
-    "pack",
+    *("fuzz", "status", "gui", "triage", "replay", "minimize", "cov", "plot", "doctor", "debug"),
+    *("bench", "install-agent", "patch-nyx", "pack"),
 ]
 
 _QEMU_FLAGS = ("--qemu-base", "--qemu-serial", "--qemu-extra")
@@ -35,6 +23,17 @@ _EXAMPLE = "example:\n  kafl fuzz --horus --example planted -w work --abort-time
 
 
 class _Parser(argparse.ArgumentParser):
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        self._words = args
+        return super().parse_known_args(args, namespace)
+
+    def typed(self) -> dict[str, Any]:
+        """What the last words said, without defaults. A repeatable flag copies `unset` to add."""
+        unset: list[Any] = []
+        args = argparse.Namespace(**{action.dest: unset for action in self._actions})
+        self.parse_known_args(self._words, args)
+        return {dest: value for dest, value in vars(args).items() if value is not unset}
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {printable(message)} (see {self.prog} --help)\n")
 
@@ -68,18 +67,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
-    """Flags win over a campaign's saved settings, those over variables, and those over files."""
     words = _joined(words)
-    if words[:1] == ["fuzz"] and _wants_upstream(words):
+    # kAFL's engine brings a parser of its own, and config files that ours may refuse.
+    fuzz = _Parser(prog="kafl fuzz", add_help=False, allow_abbrev=False, fromfile_prefix_chars="@")
+    fuzz.add_argument("--engine")
+    if words[:1] == ["fuzz"] and fuzz.parse_known_args(words)[0].engine == "upstream":
         from kafl_fuzzer_horus.cli import fuzz_upstream
 
-        return fuzz_upstream.parse(_Parser, words[1:])
-    parser = _parser(words)
-    args = parser.parse_args(words)
-    if "configure" not in args:
-        return args
-    args.configure(lambda: parser.parse_args(words))
-    return parser.parse_args(words)
+        return fuzz_upstream.parse(fuzz, words[1:])
+    args = _parser(words).parse_args(words)
+    if "settle" in args:
+        args.settle(args)
+    return args
 
 
 def _joined(words: list[str]) -> list[str]:
@@ -88,15 +87,6 @@ def _joined(words: list[str]) -> list[str]:
     for word in words:
         joined.append(f"{joined.pop()}={word}" if joined and joined[-1] in _QEMU_FLAGS else word)
     return joined
-
-
-def _wants_upstream(words: list[str]) -> bool:
-    """That engine brings a parser of its own, and config files that ours may refuse."""
-    parser = _Parser(
-        prog="kafl fuzz", add_help=False, allow_abbrev=False, fromfile_prefix_chars="@"
-    )
-    parser.add_argument("--engine")
-    return bool(parser.parse_known_args(words)[0].engine == "upstream")
 
 
 def _parser(words: list[str]) -> argparse.ArgumentParser:

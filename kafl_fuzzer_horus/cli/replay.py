@@ -8,7 +8,6 @@ from typing import Any
 
 from kafl_fuzzer_horus.cli.display import counted, say
 from kafl_fuzzer_horus.cli.options import add_command, path
-from kafl_fuzzer_horus.cli.saved_settings import check_same_harness
 from kafl_fuzzer_horus.cli.saved_target import add_saved_target, guest_code, saved_target
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.inputs.replayer import Replayer, read_input, replayer
@@ -20,6 +19,7 @@ from kafl_fuzzer_horus.workdir.bugs import Bug, group_bugs
 from kafl_fuzzer_horus.workdir.findings import Finding
 from kafl_fuzzer_horus.workdir.folder import WorkDir
 from kafl_fuzzer_horus.workdir.guest_files import fingerprint, guest_changes
+from kafl_fuzzer_horus.workdir.saved_settings import check_same_harness
 
 
 def add_parser(subparsers: Any) -> None:
@@ -78,7 +78,7 @@ def _announce_gdb(command: list[str]) -> None:
 
 def _replay_all(args: argparse.Namespace) -> int:
     workdir = WorkDir.existing(args.workdir)
-    check_same_harness(args)
+    check_same_harness(workdir, args.target)
     bugs = group_bugs(store.findings(workdir), {})
     if not bugs:
         say("The campaign has no findings")

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from kafl_fuzzer_horus.cli.display import counted, replay_command, say, warn
 from kafl_fuzzer_horus.cli.options import add_command
-from kafl_fuzzer_horus.cli.saved_settings import check_same_harness
 from kafl_fuzzer_horus.cli.saved_target import add_saved_target, guest_code, saved_target
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.workdir.bugs import Bug, group_bugs
 from kafl_fuzzer_horus.workdir.folder import WorkDir
+from kafl_fuzzer_horus.workdir.saved_settings import check_same_harness
 from kafl_fuzzer_horus.workdir.status import read_status
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     workdir = WorkDir.existing(args.workdir)
-    check_same_harness(args)
+    check_same_harness(workdir, args.target)
     status = read_status(workdir)
     bugs = group_bugs(status.findings, status.figures.counters.hits)
     triaged = list(zip(bugs, _examine(args, bugs), strict=True)) if bugs else []

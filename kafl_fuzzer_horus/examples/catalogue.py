@@ -10,11 +10,6 @@ from kafl_fuzzer_horus.build.toolchain import require
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.examples import kernel as example_kernel
 from kafl_fuzzer_horus.examples.seeds import compressed, fat, netlink, pldm, selinux, signed
-from kafl_fuzzer_horus.vm.backends.backend import Backend
-from kafl_fuzzer_horus.vm.backends.portable import PORTABLE
-from kafl_fuzzer_horus.vm.config import VmConfig
-
-_MEMORY_MB = 128
 
 
 @dataclass(frozen=True)
@@ -28,25 +23,14 @@ class Example:
 
 @dataclass(frozen=True)
 class PreparedExample:
-    """An example whose files are all built."""
+    """An example whose files are all built. But for `seeds`, the fields are those of a Target."""
 
     kernel: Path
     initrd: Path | None
     harness: str | None
     seeds: list[bytes]
     vmlinux: Path | None
-    memory_mb: int
-
-    def on(self, qemu: Path, backend: Backend = PORTABLE) -> VmConfig:
-        return VmConfig(
-            qemu,
-            self.kernel,
-            self.initrd,
-            harness=self.harness,
-            machine=backend.default_machine,
-            memory_mb=self.memory_mb,
-            backend=backend,
-        )
+    memory_mb: int = 128
 
 
 EXAMPLES: Mapping[str, Example] = {
@@ -84,7 +68,6 @@ def prepare(name: str, *, for_portable_vm: bool = True) -> PreparedExample:
         harness=None if example.user_space else name,
         seeds=example.seeds(),
         vmlinux=products / "vmlinux",
-        memory_mb=_MEMORY_MB,
     )
 
 

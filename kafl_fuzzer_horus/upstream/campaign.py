@@ -1,6 +1,5 @@
 """Runs kAFL's own manager and workers, on either VM."""
 
-import hashlib
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -67,7 +66,7 @@ def _use_claimed_workdir(workdir: WorkDir, seeds: Sequence[bytes]) -> None:
         for stale in (*snapshot_files(workdir.path), workdir.path / "kafl_socket"):
             stale.unlink(missing_ok=True)
         for seed in seeds:
-            workdir.write(f"imports/seed_{hashlib.sha256(seed).hexdigest()[:20]}", seed)
+            workdir.write(workdir.seed_path(seed), seed)
         numbers = (number for kind in KINDS for number in workdir.numbers(kind))
         kafl("manager.node:QueueNode").NextID = max(numbers, default=0) + 1
         return original(SimpleNamespace(workdir=settings.workdir, purge=False, resume=True))

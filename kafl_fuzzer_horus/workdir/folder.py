@@ -177,6 +177,12 @@ class WorkDir:
     def input_path(self, kind: str, number: int) -> Path:
         return self.path / f"corpus/{kind}/payload_{number:05d}"
 
+    def inputs(self, kind: str) -> list[Path]:
+        return [self.input_path(kind, number) for number in self.numbers(kind)]
+
+    def seed_path(self, seed: bytes) -> Path:
+        return self.path / f"imports/seed_{hashlib.sha256(seed).hexdigest()[:20]}"
+
     def node_path(self, number: int) -> Path:
         return self.path / f"metadata/node_{number:05d}"
 
@@ -250,11 +256,11 @@ class WorkDir:
         sync(self.path / "corpus", self.path)
 
     def _keep_seeds(self, seed_files: Iterable[Path]) -> None:
-        seeds, imports = set(map(os.path.realpath, seed_files)), self.path / "imports"
+        seeds = set(map(os.path.realpath, seed_files))
         files = own_files(self.path) if seeds else ()
         copies = []
         for file in (each for each in files if os.path.realpath(each) in seeds):
-            copies.append(imports / f"seed_{hashlib.sha256(file.read_bytes()).hexdigest()[:20]}")
+            copies.append(self.seed_path(file.read_bytes()))
             shutil.copy2(file, self.path / _STAGED)
             (self.path / _STAGED).replace(copies[-1])
         if copies:

@@ -3,11 +3,11 @@
 import hashlib
 import json
 import os
-import re
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
+from kafl_fuzzer_horus.target.qemu_words import named_files
 from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.sharedir import shared_files
 from kafl_fuzzer_horus.workdir.folder import WorkDir
@@ -18,7 +18,6 @@ _DECISIVE = [
     *("kernel_command_line", "machine", "memory_mb", "horus", "payload_size", "bitmap_size"),
     *("ip_ranges", "trace_ranges", "base", "serial", "extra", "wall_timeout"),
 ]
-_PATH = re.compile(r"(?:^|[=:])(/(?:[^,]|,,)+)")
 _HASHED_BYTES_MAX = 256 << 20
 _FOLDER_ENTRIES_MAX = 20_000  # 9p may share a whole system
 
@@ -42,7 +41,7 @@ def guest_changes(workdir: WorkDir, config: VmConfig) -> list[str]:
 
 def fingerprint(config: VmConfig) -> str:
     """Edges and verdicts hold only for guests with the same one."""
-    named = [Path(path.replace(",,", ",")) for word in config.extra for path in _PATH.findall(word)]
+    named = named_files(config.extra)
     shared = list(shared_files(config.sharedir).values()) if config.sharedir else []
     for folder in filter(Path.is_dir, named):
         shared += sorted(filter(os.path.isfile, islice(folder.rglob("*"), _FOLDER_ENTRIES_MAX)))

@@ -13,13 +13,15 @@ def earlier_place(workdir: WorkDir, guest_files: Iterable[Path]) -> Path | None:
     return None if not place or (place.exists() and place.samefile(workdir.path)) else place
 
 
-def counterpart(file: Path, earlier: Path, workdir: WorkDir) -> Path | None:
-    """What lies to the work directory now as `file` did then."""
+def counterpart(earlier: Path | None, workdir: WorkDir, file: Path) -> Path:
+    """What lies to the work directory now as `file` did then, or else `file` itself."""
+    if not (earlier and file.is_absolute()):
+        return file
     way = os.path.relpath(file, earlier)
     candidates = (
         Path(os.path.normpath(each / way)) for each in (workdir.path, workdir.path.resolve())
     )
-    return next(filter(os.path.exists, candidates), None)
+    return next(filter(os.path.exists, candidates), file)
 
 
 def _inferred_places(workdir: WorkDir, guest_files: Iterable[Path]) -> Iterator[Path]:

@@ -1,6 +1,5 @@
 """Flags, kAFL's config files and variables, dictionaries, and the parsers behind them."""
 
-import argparse
 import contextlib
 
 import pytest
@@ -10,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kafl_fuzzer_horus.campaign.dictionary import read_dictionary
-from kafl_fuzzer_horus.cli import options
 from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.target import values
 from kafl_fuzzer_horus.text import printable
 
 PROJECT = """\
@@ -151,17 +150,17 @@ def test_a_bad_dictionary_line_is_named(tmp_path, line):
 
 @pytest.mark.parametrize(("text", "seconds"), [("2", 7200), (".5", 1800), ("30s", 30), ("5m", 300)])
 def test_a_bare_time_is_hours(text, seconds):
-    assert options.duration("h")(text) == seconds
+    assert values.duration("h")(text) == seconds
 
 
 @given(st.text("0123456789abcdefxkmgsh-+._ ", max_size=12) | st.text())
 def test_a_flag_takes_a_value_in_its_bounds_or_refuses(text):
-    parsers = [options.duration("s", high=99, low=1), options.size(1, 99), options.integer(1, 99)]
+    parsers = [values.duration("s", high=99, low=1), values.size(1, 99), values.integer(1, 99)]
     for parse in parsers:
-        with contextlib.suppress(argparse.ArgumentTypeError):
+        with contextlib.suppress(values.BadValue):
             assert 1 <= parse(text) <= 99
-    with contextlib.suppress(argparse.ArgumentTypeError):
-        start, end = options.address_range(text)
+    with contextlib.suppress(values.BadValue):
+        start, end = values.address_range(text)
         assert 0 <= start < end < 2**64
 
 

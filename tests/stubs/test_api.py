@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 from array import array
 from pathlib import Path
@@ -10,9 +11,9 @@ import pytest
 from kernel.campaigns import DOCS, shell, shell_blocks
 from vm.sanitized import sanitized_vm
 
-from kafl_fuzzer_horus import api
-from kafl_fuzzer_horus.api import Guest, HorusError, StaleView, VmLost
+from kafl_fuzzer_horus.api import Guest, HorusError, StaleView, VmLost, findings, inputs
 from kafl_fuzzer_horus.examples.kernel import example_kernel
+from kafl_fuzzer_horus.target import prepare
 
 GUESTS = Path(__file__).parent / "guests"
 
@@ -20,7 +21,7 @@ GUESTS = Path(__file__).parent / "guests"
 @pytest.fixture(params=["release", "sanitized"])
 def summer(request, guest, qemu, monkeypatch):
     if request.param == "sanitized":
-        monkeypatch.setattr(api, "portable_vm", sanitized_vm)
+        monkeypatch.setattr(prepare, "portable_vm", sanitized_vm)
     with Guest(guest(GUESTS / "summer.c")) as running:
         stubs = enumerate(("struct shapes", "struct summary"), 1)
         yield running, *(running.stub(number, GUESTS / "shapes.h", name) for number, name in stubs)
@@ -136,11 +137,58 @@ def test_an_interrupted_run_leaves_nothing_to_the_next(guest, qemu):
 
 
 @pytest.mark.parametrize(
-    "setting", [{"machine": "x"}, {"wall_timeout": 300}, {"sharedir": "absent"}, {"colour": 1}]
+    "setting",
+    [
+        {"machine": "x"},
+        {"wall_timeout": 300},
+        {"sharedir": "absent"},
+        {"colour": 1},
+        {"memory_mb": 0},
+        {"harness": "two names"},
+        {"extra": "'"},
+        {"ip0": (2, 1)},
+    ],
 )
 def test_a_wrong_setting_is_named(guest, setting):
     with pytest.raises(HorusError, match=next(iter(setting))):
         Guest(guest("tiny"), **setting)
+
+
+@pytest.fixture
+def project(kafl, guest, tmp_path):
+    """Its campaign, in work/, has one finding."""
+    folder = tmp_path / "project"
+    (folder / "seeds").mkdir(parents=True)
+    (folder / "seeds/crash").write_bytes(b"....open sesame\0")
+    (folder / "seeds/fine").write_bytes(b"fine")
+    shutil.copy(guest("gates"), folder / "kernel")
+    flags = ("--horus", "--kernel", "kernel", "-m", 48, "--seed-dir", "seeds", "--abort-exec", 2)
+    kafl("fuzz", *flags, "-w", "work", cwd=folder)
+    return folder
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_moved_work_directory_gives_its_guest_findings_and_inputs(project, tmp_path):
+    work = project.rename(tmp_path / "moved") / "work"
+    (finding,), (fine,) = findings(work), inputs(work)
+    with Guest(workdir=work) as guest:
+        assert guest.run(finding.input.read_bytes())[:2] == (finding.kind, "planted crash")
+        assert guest.run(fine.read_bytes()).kind == "regular"
+
+
+def test_keywords_override_a_work_directory(project, guest):
+    work = project / "work"
+    with pytest.warns(UserWarning, match="the kernel has changed"):
+        fixed = Guest(guest("tiny"), workdir=work, wall_timeout=2)
+    with fixed:
+        assert (fixed._vm.config.memory_mb, fixed._vm.config.wall_timeout) == (48, 2)
+        assert fixed.run(findings(work)[0].input.read_bytes()).kind == "regular"
+
+
+@pytest.mark.parametrize("opens", [findings, inputs, lambda folder: Guest(workdir=folder)])
+def test_another_folder_is_refused(tmp_path, opens):
+    with pytest.raises(HorusError, match="is not a Horus work directory"):
+        opens(tmp_path)
 
 
 def test_the_manuals_example(qemu, tmp_path):

@@ -1,0 +1,42 @@
+"""Turns a target into a VM's configuration, and builds what is missing for that."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from kafl_fuzzer_horus.build.portable_vm import portable_vm
+from kafl_fuzzer_horus.target.description import Target
+from kafl_fuzzer_horus.vm.backends.portable import PORTABLE
+from kafl_fuzzer_horus.vm.backends.qemu_nyx import backend_of
+from kafl_fuzzer_horus.vm.config import VmConfig
+
+
+class Prepared(NamedTuple):
+    name: str
+    vm: VmConfig
+    seeds: list[bytes]
+    vmlinux: Path | None  # if named, or an example's
+
+
+def prepare_target(target: Target) -> Prepared:
+    """Checks it before any build, which may take minutes."""
+    target.check()
+    backend = backend_of(target.qemu, horus=target.horus) if target.qemu else PORTABLE
+    name = str(target.kernel or target.image or target.bios or "the guest in --qemu-extra")
+    name += f", harness {target.harness}," * bool(target.harness)
+    given = {key: value for key, value in vars(target).items() if value not in (None, ())}
+    if target.example:
+        from kafl_fuzzer_horus.examples.catalogue import prepare
+
+        name = f"the example {target.example}"
+        example = prepare(target.example, for_portable_vm=not target.qemu)
+        given = vars(example) | {"machine": backend.default_machine} | given
+        if target.kernel:
+            given["vmlinux"] = target.vmlinux
+    given["ip_ranges"] = [target.ip0, target.ip1, target.ip2, target.ip3]
+    given.setdefault("append", target.append_default)
+    if target.trace_only:
+        given["append"] += f" horus.trace={','.join(target.trace_only)}"
+    vm = VmConfig(target.qemu or portable_vm(), backend=backend)
+    vm = replace(vm, **{key: value for key, value in given.items() if key in vars(vm)})
+    return Prepared(name, vm, given.get("seeds", []), given.get("vmlinux"))

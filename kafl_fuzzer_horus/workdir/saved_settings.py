@@ -1,0 +1,57 @@
+"""The settings that a campaign saves, and the rules for using them again."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.target.config_file import Texts, dump_config, parse_config
+from kafl_fuzzer_horus.target.description import FIELDS, Target, read_texts
+from kafl_fuzzer_horus.workdir.folder import SAVED_CONFIG, WorkDir
+from kafl_fuzzer_horus.workdir.relocation import counterpart, earlier_place
+
+# With the target, these carry over to a resumed campaign. Limits and worker counts do not.
+LASTING_KEYS = [
+    *("redqueen", "grimoire", "flat", "disable", "dict", "seed_dir", "ignore", "kickstart"),
+    *("timeout_soft", "afl_dumb_mode", "afl_no_effector", "afl_skip_zero", "afl_arith_max"),
+]
+
+
+class SavedSettings(NamedTuple):
+    target: Target
+    campaign: Texts  # all else
+    moved_from: Path | None
+
+
+def dump_settings(target: Target, campaign: Mapping[str, Any]) -> bytes:
+    return dump_config(target.by_key() | {key: campaign.get(key) for key in LASTING_KEYS})
+
+
+def load_settings(workdir: WorkDir) -> SavedSettings | None:
+    """Files that were copied or moved with the work directory take the place of the originals."""
+    if not (texts := parse_config(workdir.read_settings(), workdir.path / SAVED_CONFIG)):
+        return None
+    target = Target().merged(read_texts(texts))
+    campaign = {key: given for key, given in texts.items() if key not in FIELDS}
+    earlier = earlier_place(workdir, target.guest_files)
+    relocated = partial(counterpart, earlier, workdir)
+    for key in ("seed_dir", "dict"):
+        text, origin = campaign.get(key, (None, ""))
+        if isinstance(text, str) and text:
+            campaign[key] = str(file := relocated(Path(text))), origin
+            # Seeds are only run again in case the campaign stopped before it had run them all.
+            if key == "seed_dir" and not file.exists():
+                del campaign[key]
+    return SavedSettings(target.with_files(relocated), campaign, earlier)
+
+
+def check_same_harness(workdir: WorkDir, target: Target) -> None:
+    """Under another, the campaign's bugs would seem to be gone."""
+    saved = load_settings(workdir)
+    own = saved and (saved.target.example or saved.target.harness)
+    if saved and own != (target.example or target.harness):
+        raise HorusError(
+            f"{workdir.path} is a campaign on {own or 'an unnamed harness'}: start a new one, "
+            "with its corpus/regular as --seed-dir if you like, or edit its config.yaml"
+        )
