@@ -1,11 +1,11 @@
 import hashlib
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import hypothesis
 import pytest
+from campaign.watching import kafl_with
 
 from kafl_fuzzer_horus.build.bare_guest import build_bare_guest
 from kafl_fuzzer_horus.build.portable_vm import portable_vm
@@ -48,9 +48,9 @@ def guest(tmp_path_factory):
 def kafl(qemu, tmp_path):
     """Runs the command as a user would, in an empty folder, and checks its exit status."""
 
-    def run(*arguments, status=0, timeout=120, **options):
+    def run(*arguments, status=0, timeout=120, limits=None, **options):
         done = subprocess.run(
-            [Path(sys.executable).with_name("kafl"), *map(str, arguments)],
+            [*kafl_with(limits), *map(str, arguments)],
             capture_output=True,
             text=True,
             timeout=timeout,

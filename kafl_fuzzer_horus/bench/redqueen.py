@@ -13,8 +13,7 @@ from kafl_fuzzer_horus.bench.rows import Row, summarise
 from kafl_fuzzer_horus.bench.workloads import Workload, one_core
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.stages.redqueen.solver import Solver
-from kafl_fuzzer_horus.stages.standalone import standalone_executor
-from kafl_fuzzer_horus.vm.executor import Executor
+from kafl_fuzzer_horus.vm.executor import Executor, standalone_executor
 from kafl_fuzzer_horus.vm.machine import Vm
 from kafl_fuzzer_horus.vm.runner import Runner, Trace
 from redqueen import Log

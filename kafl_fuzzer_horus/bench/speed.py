@@ -11,10 +11,9 @@ from time import perf_counter
 from kafl_fuzzer_horus.bench.campaigns import run_campaign
 from kafl_fuzzer_horus.bench.workloads import Workload, one_core
 from kafl_fuzzer_horus.examples.catalogue import EXAMPLES
-from kafl_fuzzer_horus.native import lib
-from kafl_fuzzer_horus.stages.havoc import Havoc
-from kafl_fuzzer_horus.stages.mutants import Mutants
-from kafl_fuzzer_horus.stages.standalone import standalone_executor
+from kafl_fuzzer_horus.inputs.havoc import Havoc
+from kafl_fuzzer_horus.native import c_bytes, lib
+from kafl_fuzzer_horus.vm.executor import standalone_executor
 from kafl_fuzzer_horus.vm.machine import Vm
 
 LARGE_BYTES = 64 << 10
@@ -66,15 +65,6 @@ def campaign_rate(
     return run_campaign(name, [*guest, *flags], seed, seconds, folder).execs_per_sec
 
 
-class _TimedMutants(Mutants):
-    seconds = 0.0
-
-    def run(self, method: str) -> None:
-        start = perf_counter()
-        super().run(method)
-        self.seconds += perf_counter() - start
-
-
 def profile(workload: Workload) -> dict[str, Costs]:
     """Havoc on each input, once its mutants have been through the translator."""
     with one_core(), Vm(workload.vm) as vm:
@@ -84,13 +74,15 @@ def profile(workload: Workload) -> dict[str, Costs]:
 
 def _costs(vm: Vm, data: bytes) -> Costs:
     executor, times = standalone_executor(vm, data), vm.batch.native.times
-    mutants = _TimedMutants(executor)
-    havoc = Havoc(mutants, seed=0)
+    havoc = Havoc(vm)
     for _ in ("warm-up", "timed"):
         times.restore_ns = times.run_ns = times.novelty_ns = 0
-        mutants.seconds, execs, start = 0, executor.execs, perf_counter()
+        running, execs, start = 0.0, executor.execs, perf_counter()
         while (total := perf_counter() - start) < _PROFILE_SECONDS:
-            havoc.run(data, _BATCH)
+            lib.horus_havoc_fill(havoc.native, vm.batch.native, c_bytes(data), c_bytes(b""), _BATCH)
+            filled = perf_counter()
+            executor.run_filled("afl_havoc")
+            running += perf_counter() - filled
     in_vm = [ns / 1e9 for ns in (times.restore_ns, times.run_ns, times.novelty_ns)]
-    parts = total - mutants.seconds, mutants.seconds - sum(in_vm), *in_vm
+    parts = total - running, running - sum(in_vm), *in_vm
     return Costs(*(seconds / (executor.execs - execs) for seconds in parts))

@@ -2,11 +2,12 @@
 
 from array import array
 from collections import Counter, OrderedDict
-from dataclasses import dataclass
+from hashlib import sha256
 
 from kafl_fuzzer_horus.campaign.messages import Import, Imported, Lost, Roster, Shared, Tokens
+from kafl_fuzzer_horus.stages.entry import INITIAL, CorpusEntry
 from kafl_fuzzer_horus.vm.coverage import EDGE_BYTES, Edges, Novelty, SeenMap, edge_ids
-from kafl_fuzzer_horus.workdir.records import INITIAL, KINDS, Accepted, Advanced, Discovery
+from kafl_fuzzer_horus.workdir.records import KINDS, Accepted, Advanced, Discovery, Trimmed
 
 TITLES_MAX = 10_000
 
@@ -15,26 +16,6 @@ _OWN_EDGES_KEPT = 4
 _SURVIVED_PER_TITLE_MAX = 100
 # Below this size, smaller is no better.
 _SIZE_FLOOR = 16
-
-
-@dataclass(slots=True)
-class CorpusEntry:
-    """A regular input."""
-
-    id: int
-    position: int
-    data: bytes
-    path: int
-    cost: float
-    level: int
-    starved: bool
-    waits_long: bool
-    meets_bug: bool
-    has_new_edge: bool
-    own_edges: list[int]  # some of those that it was the first to reach in this way
-    state: str
-    rounds: int = 0  # of havoc, in this process
-    effort: float = 0  # the same, with a costly round counted as several
 
 
 class Corpus:
@@ -53,10 +34,14 @@ class Corpus:
         # Grows with a resume and with each lost worker, so that new ones make new mutants.
         self.epoch = 0
         self._won = array("I")
+        self._finding_inputs: set[bytes] = set()
 
     def is_news(self, discovery: Discovery) -> bool:
         if discovery.kind == "regular":
             return bool(self.seen["regular"].fresh(discovery.edges))
+        # The user's own failing input is kept even if its bug is known: its file may go.
+        if discovery.method == "import" and _identity(discovery) not in self._finding_inputs:
+            return True
         if self.has_new_title(discovery) and len(self.titles) < TITLES_MAX:
             return True
         saved = self.titles[discovery.kind, discovery.title]
@@ -70,6 +55,7 @@ class Corpus:
     def note_finding(self, discovery: Discovery) -> None:
         self.titles[discovery.kind, discovery.title] += 1
         self.seen[discovery.kind].merge(discovery.edges)
+        self._finding_inputs.add(_identity(discovery))
 
     def apply(self, record: Shared) -> None:
         match record:
@@ -80,9 +66,12 @@ class Corpus:
                     self._add_entry(number, discovery, state)
                 else:
                     self.note_finding(discovery)
-            case Advanced(number, state, data):
+            case Trimmed(number, payload, cost, edges):
                 entry = self.by_id[number]
-                entry.state, entry.data = state, entry.data if data is None else data
+                entry.input, entry.cost = entry.input._replace(payload=payload), cost
+                self._rank(entry, edges)
+            case Advanced(number, state):
+                self.by_id[number].state = state
                 self.pending.pop(number, None)
             case Tokens(tokens):
                 self.tokens.update(dict.fromkeys(tokens))
@@ -99,7 +88,7 @@ class Corpus:
         """Whether it is the smallest and fastest way to some edge."""
         return bool(self._won[entry.position])
 
-    def rivals(self, entry: CorpusEntry) -> int:
+    def commonness(self, entry: CorpusEntry) -> int:
         """How many entries reach the rarest of its own edges."""
         return min(map(self.seen["regular"].entries_reaching, entry.own_edges), default=1)
 
@@ -112,20 +101,27 @@ class Corpus:
         entry = CorpusEntry(
             id=number,
             position=len(self.entries),
-            data=found.data,
+            input=found.input,
             path=found.path,
             cost=found.cost,
             level=self.level_below(found.parent),
             starved=found.starved,
-            waits_long=found.waits_long,
             meets_bug=found.survived,
             has_new_edge=seen.merge(found.edges) == Novelty.EDGE,
             own_edges=own_edges,
             state=state,
         )
-        seen.rank(self._won, found.cost * max(len(found.data), _SIZE_FLOOR), found.edges)
+        self._rank(entry, found.edges)
         self.entries.append(entry)
         self.by_id[number] = entry
         self.max_level = max(self.max_level, entry.level)
         if state == INITIAL:
             self.pending[number] = entry
+
+    def _rank(self, entry: CorpusEntry, edges: Edges) -> None:
+        burden = entry.cost * max(len(entry.input.payload), _SIZE_FLOOR)
+        self.seen["regular"].rank(self._won, entry.position, burden, edges)
+
+
+def _identity(finding: Discovery) -> bytes:
+    return sha256(finding.title.encode() + b"\0" + finding.input.payload).digest()

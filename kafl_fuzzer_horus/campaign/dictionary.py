@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.stages.havoc import TOKENS_MAX
+from kafl_fuzzer_horus.inputs.havoc import TOKENS_MAX
 
 _BYTES_MAX = 16 << 20
 _ENTRY = re.compile(rb'(?P<name>[^"=#]*=|[\w@]*)\s*"(?P<value>.*?)"\s*(?:#[^"]*)?')

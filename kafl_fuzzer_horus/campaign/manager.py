@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
-from hashlib import sha256
 from math import inf
 
 from kafl_fuzzer_horus.campaign.channel import Channel
@@ -39,7 +38,7 @@ from kafl_fuzzer_horus.workdir.guest_files import fingerprint
 from kafl_fuzzer_horus.workdir.guest_logs import GuestLogs
 from kafl_fuzzer_horus.workdir.inbox import Inbox
 from kafl_fuzzer_horus.workdir.journal import Journal
-from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Counters, Discovery
+from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Counters, Discovery, Trimmed
 from kafl_fuzzer_horus.workdir.status import Figures, read_figures
 
 # Between these, the manager sleeps for a tenth of the time since it last had news.
@@ -92,7 +91,6 @@ class Manager:
         self._tally = Tally()
         self._imports = 0
         self._seed_numbers: dict[bytes, int] = {}
-        self._finding_inputs: set[bytes] = set()
         self._held: list[tuple[int, WorkerMessage]] = []  # until the earlier campaign is purged
         self._syncing: BackgroundSync | None = None
         self._has_unsynced = False
@@ -143,12 +141,12 @@ class Manager:
         self._logs.count_saved()
         stale: list[Accepted] = []
         for saved in saved_inputs(self._workdir, self._corpus):
-            self._check_size(saved if isinstance(saved, bytes) else saved.discovery.data)
+            self._check_size(saved if isinstance(saved, bytes) else saved.discovery.input.payload)
             if isinstance(saved, bytes):
                 self._import(saved)
             elif saved.discovery.guest == self._guest:
                 self._corpus.apply(saved)
-                self._note_saved(saved.discovery)
+                self._has_unsynced = True
             else:
                 stale.append(saved)
         self._corpus.epoch = self._earlier.counters.execs
@@ -164,7 +162,7 @@ class Manager:
                     new = store.overwrite(self._workdir, self._logs, self._corpus, new)
                     self._journal.add(new)
                     self._corpus.apply(new)
-                    self._note_saved(new.discovery)
+                    self._has_unsynced = True
                 else:
                     self._corpus.counts[old.discovery.kind] += 1
         for found in recheck.findings:
@@ -177,9 +175,9 @@ class Manager:
     def _step(self) -> None:
         for worker, report in self._pool.reports():
             self._handle(worker, report)
+        self._every(_INBOX_SECONDS, self._read_inbox)
         if not self._failure:
             self._pool.supervise()
-        self._every(_INBOX_SECONDS, self._read_inbox)
         if self._is_writing:
             self._every(_SYNC_SECONDS, self._sync)
             is_young = self._tally.seconds < _BUSY_SECONDS
@@ -261,10 +259,10 @@ class Manager:
                 # Only an input that ran to its end and gave coverage shows the set-up to be right.
                 if isinstance(report, Discovery) and report.kind == "regular":
                     self._purge()
-            case Discovery() if self._corpus.is_news(report) or self._is_unsaved_import(report):
+            case Discovery() if self._corpus.is_news(report):
                 self._accept(report)
-            case Advanced():
-                store.advance(self._workdir, report)
+            case Trimmed() | Advanced():
+                store.update(self._workdir, report)
                 self._journal.add(report)
                 self._has_unsynced = True
                 self._share(report)
@@ -286,19 +284,9 @@ class Manager:
         self._stats.yields[found.method] += 1
         self._share(accepted)
         self._journal.add(accepted)
-        self._note_saved(found)
+        self._has_unsynced = True
         self._monitor.saved(accepted, is_new_title)
         self._stop_if_finding(found.title)
-
-    def _note_saved(self, found: Discovery) -> None:
-        self._has_unsynced = True
-        if found.kind != "regular":
-            self._finding_inputs.add(_identity(found))
-
-    def _is_unsaved_import(self, found: Discovery) -> bool:
-        """The user's own failing input is kept even if its bug is known: its file may go."""
-        is_failing_import = found.kind != "regular" and found.method == "import"
-        return is_failing_import and _identity(found) not in self._finding_inputs
 
     def _stop_if_finding(self, title: str) -> None:
         if title and self._settings.stop_on_finding:
@@ -362,7 +350,3 @@ class Manager:
                 f"no input gave any coverage in {counters.execs} runs: check that the traced range "
                 "(RANGE_SUBMIT, -ip0) holds the target, which must run after ACQUIRE"
             )
-
-
-def _identity(finding: Discovery) -> bytes:
-    return sha256(finding.title.encode() + b"\0" + finding.data).digest()

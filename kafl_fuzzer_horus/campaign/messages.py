@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Counters, Discovery
+from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Counters, Discovery, Trimmed
 
 
 class Tokens(NamedTuple):
@@ -63,9 +63,10 @@ class Heartbeat(NamedTuple):
         return cls(Counters(), stage, 0, log_offset)
 
 
-Shared = Accepted | Advanced | Tokens | Import | Imported | Roster | Lost
+Shared = Accepted | Trimmed | Advanced | Tokens | Import | Imported | Roster | Lost
 WorkerMessage = (
     Discovery
+    | Trimmed
     | Advanced
     | Tokens
     | Imported

@@ -75,6 +75,8 @@ class LocalPool:
         self._early_deaths = 0
         self._is_stopping = False
         self._supervised = time.monotonic()
+        # On a node of a cluster, this corpus may lag behind the manager's.
+        self._has_lone_worker = numbers is None and settings.workers == 1
         self.assign(range(settings.workers) if numbers is None else numbers)
 
     def assign(self, numbers: Iterable[int]) -> None:
@@ -154,4 +156,5 @@ class LocalPool:
             self._corpus,
             self._shared,
             self._snapshot,
+            self._has_lone_worker,
         )

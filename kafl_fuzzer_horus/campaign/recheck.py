@@ -25,8 +25,8 @@ class Recheck:
         """As this guest runs it. None if it no longer gives what it was saved for."""
         old, current = saved.discovery, None
         cost = _HANG_COST if old.kind == "timeout" else _COST_FACTOR * old.cost
-        self._runner.executor.expect_cost(cost, waits_long=old.kind != "regular")
-        for outcome in self._runner.outcomes(old.data, keeps=True):
+        self._runner.executor.begin(old.input._replace(waits_long=old.kind != "regular"), cost)
+        for outcome in self._runner.outcomes(old.input.payload, keeps=True):
             new = Discovery.of(outcome, saved.id)._replace(guest=self._guest)
             is_same = new.kind == old.kind and (
                 not outcome.report

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from kafl_fuzzer_horus.campaign.corpus import Corpus
 from kafl_fuzzer_horus.workdir import store
-from kafl_fuzzer_horus.workdir.durability import is_damaged_copy
 from kafl_fuzzer_horus.workdir.folder import WorkDir
 from kafl_fuzzer_horus.workdir.journal import Journal
 from kafl_fuzzer_horus.workdir.records import KINDS, Accepted
@@ -21,21 +20,8 @@ def saved_inputs(workdir: WorkDir, corpus: Corpus) -> Iterator[Accepted | bytes]
     corpus.last_id = max([0, *kinds, *copies])  # of inputs that have since been deleted, too
     for number, kind in sorted(kinds.items()):
         saved, copy = store.load(workdir, kind, number), copies.pop(number, None)
-        if copy and copy.discovery.kind == kind:
-            saved = _mended(workdir, corpus, saved, copy)
+        if copy and copy.discovery.kind == kind and (mended := store.mended(saved, copy)):
+            store.write(workdir, corpus, saved := mended)
         if isinstance(saved, Accepted) and saved != copy:
             journal.add(saved)
         yield saved
-
-
-def _mended(workdir: WorkDir, corpus: Corpus, saved: Accepted | bytes, copy: Accepted) -> Accepted:
-    if isinstance(saved, Accepted):
-        ours, theirs = saved.discovery, copy.discovery
-        # Release 0.2.0 wrote no checksum, so zeros in place of the content show only here.
-        pairs = [(ours.data, theirs.data), (ours.edges, theirs.edges)]
-        if not any(len(own) == len(other) and is_damaged_copy(own, other) for own, other in pairs):
-            return saved
-    elif not is_damaged_copy(saved, copy.discovery.data):
-        copy = copy._replace(discovery=copy.discovery._replace(data=saved))
-    store.write(workdir, corpus, copy)
-    return copy

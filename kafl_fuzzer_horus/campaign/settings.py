@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kafl_fuzzer_horus.stages.deterministic import DeterministicOptions
+from kafl_fuzzer_horus.stages.stage import StageOptions
 from kafl_fuzzer_horus.vm.config import VmConfig
 
 
@@ -16,10 +16,7 @@ class Settings:
     seeds: Sequence[bytes] = ()
     dictionary: Sequence[bytes] = ()
     random_seed: int = 0
-    redqueen: bool = True
-    grimoire: bool = False
-    structured: bool = True  # if the harness declares operations
-    deterministic: DeterministicOptions | None = DeterministicOptions()  # noqa: RUF009
+    stages: StageOptions = StageOptions()  # noqa: RUF009
     ignored_titles: Sequence[str] = ()
     stop_on_finding: bool = False
     soft_timeout: float = 0.001

@@ -9,6 +9,7 @@ from kafl_fuzzer_horus.campaign.channel import Channel
 from kafl_fuzzer_horus.campaign.corpus import TITLES_MAX, Corpus
 from kafl_fuzzer_horus.campaign.messages import (
     Heartbeat,
+    Import,
     Imported,
     Printed,
     ReportedEarly,
@@ -17,11 +18,12 @@ from kafl_fuzzer_horus.campaign.messages import (
     Tokens,
     WorkerMessage,
 )
+from kafl_fuzzer_horus.inputs.format import Format
 from kafl_fuzzer_horus.reports.report import Report
-from kafl_fuzzer_horus.vm.executor import Executor, Outcome
+from kafl_fuzzer_horus.vm.executor import Executor, Observer, Outcome
 from kafl_fuzzer_horus.vm.ignored import IgnoredTitles
 from kafl_fuzzer_horus.workdir.guest_logs import STREAM_BYTES_MAX
-from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Counters, Discovery
+from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Counters, Discovery, Trimmed
 
 _HEARTBEAT_SECONDS = 0.2
 
@@ -30,7 +32,12 @@ class Stop(BaseException):
     """Ends a worker, as asked."""
 
 
-class Uplink(IgnoredTitles):
+class Uplink(IgnoredTitles, Observer):
+    """A campaign's only worker applies its own discoveries at once, by the manager's rules.
+
+    It then has no use for the manager's answers, whose timing would keep it from replaying.
+    """
+
     def __init__(
         self,
         worker: int,
@@ -39,12 +46,14 @@ class Uplink(IgnoredTitles):
         reports: Channel[WorkerMessage],
         execs: int | None,
         ignored: Sequence[str],
+        is_alone: bool = False,
     ) -> None:
         """`execs` is how many inputs this worker may run."""
         super().__init__(ignored)
         self.worker = worker
         self.stage, self.entry = "boot", 0
         self.must_stop = self.has_found_coverage = False
+        self._is_alone = is_alone
         self._corpus = corpus
         self._shared = shared
         self._reports = reports
@@ -54,8 +63,8 @@ class Uplink(IgnoredTitles):
         self._printed = 0
         self._next_heartbeat = 0.0
 
-    def start(self, executor: Executor) -> None:
-        self._executor = executor
+    def start(self, executor: Executor, payloads: Format) -> None:
+        self._executor, self._format = executor, payloads
         executor.seen = self._corpus.seen["regular"].copy()
         for kind, title in self._corpus.titles:
             if kind == "timeout":
@@ -66,6 +75,8 @@ class Uplink(IgnoredTitles):
         """Take in what the manager has accepted."""
         assert self._executor
         for record in self._shared.read():
+            if self._is_alone and not isinstance(record, Import):
+                continue
             self._corpus.apply(record)
             if isinstance(record, Accepted) and record.discovery.kind == "regular":
                 self._executor.seen.merge(record.discovery.edges)
@@ -73,28 +84,29 @@ class Uplink(IgnoredTitles):
                 self._executor.reruns.note_hang(record.discovery.title)
             yield record
 
-    def share(self, record: Advanced | Imported | Tokens) -> None:
+    def share(self, record: Trimmed | Advanced | Imported | Tokens) -> None:
         self._corpus.apply(record)
         self._reports.append(record)
 
     def found(self, outcome: Outcome) -> None:
         assert self._executor
-        discovery = Discovery.of(outcome, parent=self.entry)
-        if not outcome.report:
-            if outcome.edges:
-                self.has_found_coverage = True
-                self._reports.append(discovery)
-            return
+        discovery = Discovery.of(self._format.saved(outcome), parent=self.entry)
         title = discovery.title
-        if discovery.kind == "timeout":
-            self._executor.reruns.note_hang(title)
-        if self.is_ignored(title):
-            return
-        if title in self._hits or len(self._hits) < TITLES_MAX:
-            self._hits[title] += 1
-        if self._corpus.is_news(discovery) or outcome.method == "import":
-            self._corpus.note_finding(discovery)
+        if outcome.report:
+            if discovery.kind == "timeout":
+                self._executor.reruns.note_hang(title)
+            if self.is_ignored(title):
+                return
+            if title in self._hits or len(self._hits) < TITLES_MAX:
+                self._hits[title] += 1
+        elif outcome.edges:
+            self.has_found_coverage = True
+        if self._corpus.is_news(discovery):
             self._reports.append(discovery)
+            if self._is_alone:
+                self._corpus.apply(Accepted(self._corpus.last_id + 1, discovery))
+            elif outcome.report:
+                self._corpus.note_finding(discovery)
 
     def reported_early(self, report: Report) -> None:
         self._reports.append(ReportedEarly(report.title))

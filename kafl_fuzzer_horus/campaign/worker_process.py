@@ -48,13 +48,16 @@ class WorkerProcess:
         corpus: Corpus,
         shared: Channel[Shared],
         snapshot: Snapshot,
+        is_alone: bool,
     ) -> None:
         self.number = number
         self.reports: Channel[WorkerMessage] = Channel(f"reports_{number}")
         self.last = Heartbeat.idle("boot", shared.offset)
         self.last_heard = time.monotonic()
         self.has_started = False
-        uplink = Uplink(number, corpus, shared, self.reports, execs, settings.ignored_titles)
+        uplink = Uplink(
+            number, corpus, shared, self.reports, execs, settings.ignored_titles, is_alone
+        )
         random = Random(f"{settings.random_seed} {number} {corpus.last_id} {corpus.epoch}")
         manager = os.getpid()
 
@@ -101,7 +104,7 @@ class WorkerProcess:
             ) as vm:
                 executor = Executor(vm, uplink, settings.soft_timeout)
                 worker = Worker(settings, corpus, uplink, executor, random)
-                uplink.start(executor)
+                uplink.start(executor, worker.format)
                 while True:
                     worker.step()
         except Stop:

@@ -13,7 +13,8 @@ from kafl_fuzzer_horus.cli.options import (
     path,
     title_text,
 )
-from kafl_fuzzer_horus.stages.deterministic import DeterministicOptions
+from kafl_fuzzer_horus.stages.stage import StageOptions
+from kafl_fuzzer_horus.stages.stages import stage_names
 from kafl_fuzzer_horus.vm.config import TIMEOUT_SECONDS_MAX
 
 _WORKERS_MAX = 1024
@@ -95,16 +96,34 @@ def add_campaign_options(parser: argparse.ArgumentParser) -> None:
         metavar="BYTES",
         help="the size of made-up inputs when no seed works; 0 is off (default: %(default)s)",
     )
+    add(
+        "--disable",
+        choices=stage_names(),
+        action="append",
+        metavar="NAME",
+        help="switch off a stage or a mutator: %(choices)s; repeatable",
+    )
     add("--redqueen", action=argparse.BooleanOptionalAction, help="solve comparisons")
-    switch("--grimoire", help="learn the structure of text inputs, and recombine their parts")
-    switch("--flat", help="mutate bytes, even if the harness declares operations")
+    switch("--grimoire", help="turn on Grimoire, which recombines parts of text inputs")
+    switch("--flat", help="mutate bytes, even if the harness takes programs")
     switch("-D", "--afl-dumb-mode", help="skip the deterministic stage")
     switch("--afl-no-effector", help="that stage also changes bytes that seem to have no effect")
     switch("--afl-skip-zero", help="that stage leaves zero bytes alone")
     add(
         "--afl-arith-max",
         type=integer(0, 255),
-        default=DeterministicOptions().arithmetic_max,
+        default=StageOptions().arithmetic_max,
         metavar="N",
         help="the most that it adds or subtracts (default: %(default)s)",
     )
+
+
+def stage_options(args: argparse.Namespace, horus: bool) -> StageOptions:
+    is_off = {
+        "redqueen": not (horus if args.redqueen is None else args.redqueen),
+        "grimoire": not args.grimoire,
+        "program": args.flat,
+        "deterministic": args.afl_dumb_mode,
+    }
+    disabled = {*filter(is_off.get, is_off), *(args.disable or ())}
+    return StageOptions(disabled, args.afl_arith_max, not args.afl_no_effector, args.afl_skip_zero)

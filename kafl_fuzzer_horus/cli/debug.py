@@ -10,8 +10,10 @@ from kafl_fuzzer_horus.cli.options import add_command, path
 from kafl_fuzzer_horus.cli.saved_target import add_saved_target, guest_code, saved_target
 from kafl_fuzzer_horus.coverage.operands import show_bytes, show_operands
 from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.inputs.formats import format_of
 from kafl_fuzzer_horus.stages.redqueen.solver import Solver
-from kafl_fuzzer_horus.stages.standalone import standalone_executor
+from kafl_fuzzer_horus.stages.redqueen.stage import FieldRunner
+from kafl_fuzzer_horus.vm.executor import standalone_executor
 from kafl_fuzzer_horus.vm.machine import Vm
 from redqueen import Analysis, Candidate, Encoding, Field, Log, analyse
 
@@ -44,9 +46,12 @@ def run(args: argparse.Namespace) -> int:
     target = saved_target(args)
     config, symbols = target.vm, guest_code(args, target).kernel
     with Vm(config) as vm:
-        executor = standalone_executor(vm, data)
-        trace = executor.trace(data, "redq_trace")
-        inspection = Solver(executor, seed=0).inspect(data)
+        payloads = format_of(vm)
+        payload = payloads.load(data)
+        runner = FieldRunner(payloads, standalone_executor(vm, payload))
+        data = runner.show(payload)
+        trace = runner.trace(data, "redq_trace")
+        inspection = Solver(runner, seed=0).inspect(data)
     original = inspection.original
     analysis = analyse(
         original.sample,

@@ -93,7 +93,7 @@ class LiveStatus(Monitor):
 
     def introduce(self, target: str, settings: Settings) -> None:
         transport = "Horus buffers" if settings.vm.horus else "plain Nyx"
-        redqueen = "on" if settings.redqueen else "off"
+        redqueen = "off" if "redqueen" in settings.stages.disabled else "on"
         self.line(f"Fuzzing {target} on {settings.vm.backend.name} with the built-in engine")
         self.line(
             f"{transport}, Redqueen {redqueen}, workers: {settings.workers}, "
@@ -130,7 +130,7 @@ class LiveStatus(Monitor):
             self.line(f"Found ({found.kind}): {found.title}", self._titles <= _TITLES_SHOWN)
         origin = f"{found.method} of {found.parent}" if found.parent else found.method
         self.line(
-            f"Saved {accepted.id}: {found.kind}, {len(found.data)} bytes, by {origin}",
+            f"Saved {accepted.id}: {found.kind}, {len(found.input.payload)} bytes, by {origin}",
             self._verbose,
         )
 

@@ -11,13 +11,12 @@ from kafl_fuzzer_horus.campaign.manager import Manager
 from kafl_fuzzer_horus.campaign.pool import LocalPool, MakePool
 from kafl_fuzzer_horus.campaign.seeds import read_seeds, seed_files
 from kafl_fuzzer_horus.campaign.settings import Settings
-from kafl_fuzzer_horus.cli.campaign_options import add_campaign_options
+from kafl_fuzzer_horus.cli.campaign_options import add_campaign_options, stage_options
 from kafl_fuzzer_horus.cli.config import Layers
 from kafl_fuzzer_horus.cli.display import LiveStatus, print_status, remark_lines, say, warn
 from kafl_fuzzer_horus.cli.options import add_command, add_workdir
 from kafl_fuzzer_horus.cli.target_options import add_target_options
 from kafl_fuzzer_horus.errors import HorusError
-from kafl_fuzzer_horus.stages.deterministic import DeterministicOptions
 from kafl_fuzzer_horus.target.prepare import prepare_target
 from kafl_fuzzer_horus.vm.config import PAYLOAD_HEADER_BYTES
 from kafl_fuzzer_horus.workdir.folder import WorkDir
@@ -62,7 +61,6 @@ def run(args: argparse.Namespace) -> int:
     seeds = _read_seeds(args)
     dictionary = read_dictionary(args.dict) if args.dict else []
     target = prepare_target(args.target)
-    walk = DeterministicOptions(args.afl_arith_max, not args.afl_no_effector, args.afl_skip_zero)
     settings = Settings(
         vm=target.vm,
         workdir=args.workdir,
@@ -70,10 +68,7 @@ def run(args: argparse.Namespace) -> int:
         seeds=seeds or [seed[: target.vm.max_input] for seed in target.seeds],
         dictionary=dictionary,
         random_seed=secrets.randbits(32) if args.seed is None else args.seed,
-        redqueen=target.vm.horus if args.redqueen is None else args.redqueen,
-        grimoire=args.grimoire,
-        structured=not args.flat,
-        deterministic=None if args.afl_dumb_mode else walk,
+        stages=stage_options(args, target.vm.horus),
         ignored_titles=args.ignore or (),
         stop_on_finding=args.stop_on_finding,
         soft_timeout=args.timeout_soft,

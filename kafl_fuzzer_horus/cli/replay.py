@@ -58,9 +58,8 @@ def _replay_one(args: argparse.Namespace) -> int:
     else:
         with replayer(target.vm, args.ignore) as runner:
             reports, output = runner.run(data), runner.vm.output.text()
-            if operations := runner.operations:
-                for line in operations.describe(data, operations.results()):
-                    say(line)
+            for line in runner.format.describe(runner.format.load(data)):
+                say(line)
     for report in reports:
         if report.log.strip() not in ("", report.title):
             say(symbolise(code, report.log))

@@ -82,7 +82,11 @@ class Link:
             return
         if self.offset is None:
             wanted = list(self._campaign.archives)
-            self._ask(self.actor.lacking.remote(wanted, self._campaign.release), self._join)
+            self._ask(
+                self.actor.lacking.remote(wanted, self._campaign.release),
+                self._join,
+                _FROZEN_SECONDS,
+            )
         elif self.offset < self._campaign.shared.size or overdue >= _QUIET_SECONDS * self._is_quiet:
             self._exchange(last=False)
 
@@ -102,7 +106,7 @@ class Link:
             self._inbox += [(worker, Lost()) for worker in self.workers]
         self.offset, self._due = None, time.monotonic() + _RETRY_SECONDS
 
-    def _ask(self, call: Any, then: Callable[[Any], None], seconds: int = _FROZEN_SECONDS) -> None:
+    def _ask(self, call: Any, then: Callable[[Any], None], seconds: int) -> None:
         self._call, self._deadline = (call.future(), then), time.monotonic() + seconds
 
     def _take_answer(self) -> None:
@@ -139,7 +143,9 @@ class Link:
         news = self._campaign.shared.read_raw(self.offset)
         self.offset += len(news)
         self._due = time.monotonic() + _EXCHANGE_SECONDS
-        self._ask(self.actor.exchange.remote(news, self.workers, last), self._receive)
+        self._ask(
+            self.actor.exchange.remote(news, self.workers, last), self._receive, _FROZEN_SECONDS
+        )
 
     def _receive(self, reports: list[tuple[int, WorkerMessage]] | None) -> None:
         if reports is None:

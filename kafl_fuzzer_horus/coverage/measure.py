@@ -51,9 +51,9 @@ def measure(
         pioneers, failing = [], set()
         for outcome in runner.run_many(map(read, corpus)):
             if not outcome.report:
-                pioneers.append(outcome.data)
+                pioneers.append(outcome.input.payload)
             elif not outcome.report.is_survivable:
-                failing.add(outcome.data)
+                failing.add(outcome.input.payload)
         edges, executed = runner.executor.seen.edge_count, executed_code(runner.vm.files)
         listings = [Listing(each, executed) for each in images + code.place_modules(executed)]
 

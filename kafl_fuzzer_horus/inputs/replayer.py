@@ -1,6 +1,5 @@
 """Runs saved inputs again, and judges them as a campaign does."""
 
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,10 +8,10 @@ from pathlib import Path
 
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.input_files import read_start
-from kafl_fuzzer_horus.inputs.program.operations import Operations
+from kafl_fuzzer_horus.inputs.formats import format_of
 from kafl_fuzzer_horus.reports.report import Report
 from kafl_fuzzer_horus.vm.config import VmConfig
-from kafl_fuzzer_horus.vm.executor import Executor, Outcome
+from kafl_fuzzer_horus.vm.executor import Executor, Observer, Outcome
 from kafl_fuzzer_horus.vm.ignored import IgnoredTitles
 from kafl_fuzzer_horus.vm.machine import Vm
 
@@ -28,13 +27,15 @@ def read_input(file: Path, config: VmConfig) -> bytes:
     return data
 
 
-class Replayer:
+class Replayer(Observer):
+    """It takes and gives payloads as their files have them."""
+
     def __init__(self, vm: Vm, ignored: IgnoredTitles) -> None:
         self.vm = vm
         self.ignored = ignored
         self._collect: Callable[[Outcome], object] = id
         self.executor = Executor(vm, self, outlives_aborts=True)
-        self.operations = Operations.of(vm)
+        self.format = format_of(vm)
 
     def run(self, data: bytes) -> list[Report]:
         """One for each bug that the input meets, with the long wait."""
@@ -43,12 +44,12 @@ class Replayer:
     def outcomes(self, data: bytes, *, keeps: bool = False) -> list[Outcome]:
         outcomes: list[Outcome] = []
         self._collect = outcomes.append
-        self.executor.run(data, "replay", keeps=keeps)
+        self.executor.run(self.format.load(data), "replay", keeps=keeps)
         return outcomes
 
     def run_many(self, inputs: Iterable[bytes]) -> Iterator[Outcome]:
         """Gives only those that meet a bug, or add to `executor.seen`."""
-        remaining = iter(inputs)
+        remaining = map(self.format.load, inputs)
         outcomes: list[Outcome] = []
         self._collect = outcomes.append
         while self.executor.run_batch(islice(remaining, _INPUTS_AT_ONCE), "replay"):
@@ -58,16 +59,11 @@ class Replayer:
     def paths(self, inputs: Iterable[bytes]) -> list[int]:
         """A hash of each one's coverage, or 0 if its run does not end well."""
         self._collect = id
-        return self.executor.run_batch(inputs, "replay")
-
-    # What the executor asks of its observer.
+        return self.executor.run_batch(map(self.format.load, inputs), "replay")
 
     def found(self, outcome: Outcome) -> None:
         if not (outcome.report and self.ignored.is_ignored(outcome.report.title)):
-            self._collect(outcome)
-
-    def execs_left(self) -> int:
-        return sys.maxsize
+            self._collect(self.format.saved(outcome))
 
 
 @contextmanager

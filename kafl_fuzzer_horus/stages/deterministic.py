@@ -1,10 +1,11 @@
 """The deterministic stage, which can be put aside after any batch."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from kafl_fuzzer_horus.native import ffi, lib
+from kafl_fuzzer_horus.stages.entry import DETERMINISTIC, FINAL, CorpusEntry
 from kafl_fuzzer_horus.stages.mutants import Mutants
+from kafl_fuzzer_horus.stages.stage import Context, Stage, StageOptions
 
 _METHODS = {
     lib.HORUS_FLIP_BYTES: "afl_flip_8/1",
@@ -16,15 +17,28 @@ _METHODS = {
 _EFFECTOR_ABOVE = 128
 
 
-class DeterministicOptions(NamedTuple):
-    arithmetic_max: int = 34
-    effector: bool = True
-    skip_zero: bool = False
+class Deterministic(Stage):
+    name = "deterministic"
+    weight = 1
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._unfinished: dict[int, Iterator[bool]] = {}  # by entry
+
+    def on_round(self, entry: CorpusEntry, payload: bytes, count: int) -> bool:
+        context = self.context
+        if entry.state != DETERMINISTIC or not context.owns(entry):
+            return False
+        batches = _batches(context.mutants, payload, entry.path, context.options, count)
+        if not (has_run := next(self._unfinished.setdefault(entry.id, batches), False)):
+            del self._unfinished[entry.id]
+            context.advance(entry, FINAL)
+        return has_run
 
 
-def walk(
-    mutants: Mutants, data: bytes, path: int, options: DeterministicOptions, count: int
-) -> Iterator[None]:
+def _batches(
+    mutants: Mutants, data: bytes, path: int, options: StageOptions, count: int
+) -> Iterator[bool]:
     """Yields after each batch of up to `count` mutants."""
     batch = mutants.batch
     wanted = bytearray(data if options.skip_zero else b"\1" * len(data))
@@ -39,7 +53,7 @@ def walk(
             mutants.run(method)
             if phase == lib.HORUS_FLIP_BYTES:
                 paths += mutants.paths()
-            yield
+            yield True
         if options.effector and len(data) > _EFFECTOR_ABOVE:
             flipped = [offset for offset, is_wanted in enumerate(wanted) if is_wanted]
             for offset, flipped_path in zip(flipped, paths, strict=False):

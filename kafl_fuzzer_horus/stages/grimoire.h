@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The structural stage's mutants: parts of known inputs, put into the gaps of another. */
+/* Grimoire's mutants: parts of known inputs, put into the gaps of another. */
 #ifndef HORUS_GRIMOIRE_H
 #define HORUS_GRIMOIRE_H
 

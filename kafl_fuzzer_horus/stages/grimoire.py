@@ -1,4 +1,4 @@
-"""The structural stage, after Grimoire (Blazytko et al., 2019). It needs no grammar.
+"""Grimoire (Blazytko et al., 2019). It needs no grammar.
 
 What can be cut from an input without losing its own edges, or gaining any, leaves a gap. Mutants
 fill gaps with parts of other inputs, cut at their gaps, so they tend to nest and chain properly.
@@ -9,8 +9,8 @@ from itertools import accumulate, compress, pairwise
 from typing import Any
 
 from kafl_fuzzer_horus.native import ffi, lib
-from kafl_fuzzer_horus.stages.havoc import Havoc
-from kafl_fuzzer_horus.stages.mutants import Mutants
+from kafl_fuzzer_horus.stages.entry import CorpusEntry
+from kafl_fuzzer_horus.stages.stage import Context, Stage
 from kafl_fuzzer_horus.vm.coverage import edge_ids
 
 _SIZE_MAX = 16 * 1024
@@ -20,29 +20,29 @@ _SEPARATORS = b".;,\n\r# "
 _BRACKETS = [b"()", b"[]", b"{}", b"<>", b"''", b'""']
 
 
-class Grimoire:
-    def __init__(self, mutants: Mutants, havoc: Havoc) -> None:
-        self._mutants = mutants
-        self._executor = mutants.executor
-        self._havoc = havoc
+class Grimoire(Stage):
+    name = "grimoire"
+    weight = 4
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._executor = context.executor
         self._pool = ffi.new("struct horus_outline[]", _POOL_SIZE)
         # By place in the pool: the entry that has it, and the memory that it points to.
         self._owners: list[tuple[int, Any, Any]] = []
         self._places: dict[int, int] = {}
         self._added = 0
 
-    def run(self, number: int, data: bytes, edges: Sequence[int], count: int) -> None:
-        """Run one batch of mutants of entry `number`, whose own edges are `edges`."""
-        if len(data) > _SIZE_MAX:
-            return
-        if number not in self._places:
-            self._add(number, *self._outline(data, edges))
-        outline = self._pool + self._places[number]
-        batch = self._mutants.batch.native
-        lib.horus_grimoire_fill(
-            self._havoc.native, batch, outline, self._pool, len(self._owners), count
-        )
-        self._mutants.run("grim_havoc")
+    def on_round(self, entry: CorpusEntry, payload: bytes, count: int) -> bool:
+        if len(payload) > _SIZE_MAX:
+            return False
+        if entry.id not in self._places:
+            self._add(entry.id, *self._outline(payload, entry.own_edges))
+        outline, mutants = self._pool + self._places[entry.id], self.context.mutants
+        state = self.context.format.havoc.native, mutants.batch.native
+        lib.horus_grimoire_fill(*state, outline, self._pool, len(self._owners), count)
+        mutants.run("grim_havoc")
+        return True
 
     def _add(self, number: int, text: bytes, gaps: list[int]) -> None:
         place = self._added % _POOL_SIZE

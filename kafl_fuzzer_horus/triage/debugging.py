@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kafl_fuzzer_horus.build.toolchain import CROSS_PREFIX
 from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.inputs.formats import format_of
 from kafl_fuzzer_horus.inputs.replayer import replayer
 from kafl_fuzzer_horus.reports.report import Report
 from kafl_fuzzer_horus.symbols.elf import Symbols
@@ -42,7 +43,7 @@ def debug(
             options = [word for step in steps for word in ("-ex", step)]
             announce([_GDB, "-q", *([str(kernel.file)] if kernel else []), *options])
             try:
-                vm.run(data)
+                vm.run(format_of(vm).load(data))
             except VmLost as error:
                 raise HorusError("the VM was ended before the run was over") from error
             return vm.reports(), vm.output.text()

@@ -15,15 +15,11 @@ from kafl_fuzzer_horus.inputs.replayer import Replayer
 from kafl_fuzzer_horus.reports.report import Report
 from kafl_fuzzer_horus.vm.conditions import Conditions
 from kafl_fuzzer_horus.vm.coverage import edge_ids
-from kafl_fuzzer_horus.vm.machine import Vm, VmAborted, VmLost
+from kafl_fuzzer_horus.vm.machine import VmAborted, VmLost
 
-# Up to this size, every stretch of bytes is tried and not only aligned ones.
-_SMALL_BYTES = 64
 _QUICK_COST_LIMIT = 0.01
 _SEARCH_ENTRIES_MAX = 1_000_000
 _SEARCH_SETS_TRIED_MAX = 2_000_000
-
-Test = Callable[[bytes], bool]
 
 
 class OutOfTime(Exception):
@@ -34,28 +30,6 @@ class Cover(NamedTuple):
     inputs: list[bytes]
     edges: int
     failing: int  # inputs that crash or time out, which are left out
-
-
-def shrink(data: bytes, holds: Test) -> Iterator[bytes]:
-    """Ever simpler inputs for which `holds`. No single byte of the last can go, or become zero."""
-    before = None
-    while data != before:
-        before = data
-        for edit in (lambda size: b"", bytes):
-            for size in _stretch_sizes(len(data)):
-                step = 1 if len(data) <= _SMALL_BYTES else size
-                for end in range(len(data), 0, -step):
-                    start = max(end - size, 0)
-                    if end > len(data) or (filling := edit(end - start)) == data[start:end]:
-                        continue
-                    if holds(candidate := data[:start] + filling + data[end:]):
-                        yield (data := candidate)
-
-
-def _stretch_sizes(length: int) -> Iterable[int]:
-    if length <= _SMALL_BYTES:
-        return range(length, 0, -1)
-    return (1 << power for power in range(length.bit_length(), -1, -1))
 
 
 def shrink_finding(
@@ -71,24 +45,24 @@ def shrink_finding(
             (each.kind, each.title) == (wanted.kind, wanted.title) for each in run(candidate)
         )
 
-    holds = partial(is_same_by, runner.run)
+    def search(run: Callable[[bytes], list[Report]]) -> Iterator[bytes]:
+        load, save = runner.format.load, runner.format.save
+        return map(save, runner.format.minimize(load(data), lambda p: is_same_by(run, save(p))))
+
     if wanted.kind == "timeout":
         # Each success would cost a whole timeout, so first go by where a short run has got to.
-        *_, guess = data, *shrink(data, partial(is_same_by, partial(_glance, runner.vm)))
-        if guess != data and holds(guess):
+        *_, guess = data, *search(partial(_glance, runner))
+        if guess != data and is_same_by(runner.run, guess):
             yield guess
             return
-    if operations := runner.operations:
-        for place in reversed(range(operations.step_count(data))):
-            if holds(candidate := operations.without(data, place)):
-                yield (data := candidate)
-    yield from shrink(data, holds)
+    yield from search(runner.run)
 
 
-def _glance(vm: Vm, data: bytes) -> list[Report]:
+def _glance(runner: Replayer, data: bytes) -> list[Report]:
+    vm = runner.vm
     with vm.under(Conditions(_QUICK_COST_LIMIT)):
         try:
-            vm.run(data)
+            vm.run(runner.format.load(data))
         except (VmAborted, VmLost):
             vm.start()
             return []
@@ -104,7 +78,7 @@ def cover_corpus(runner: Replayer, inputs: Iterable[bytes]) -> Cover:
     numbers: dict[int, int] = defaultdict(count().__next__)  # by id
     smallest: dict[bytes, bytes] = {}  # by its edges' sorted numbers
     for data in sorted(firsts.values(), key=len):
-        if runner.executor.run(data, "replay"):
+        if runner.executor.run(runner.format.load(data), "replay"):
             edges = map(numbers.__getitem__, edge_ids(runner.vm.coverage.edges()))
             smallest.setdefault(np.sort(np.fromiter(edges, np.uint32)).tobytes(), data)
     sets = [np.frombuffer(edges, np.uint32) for edges in smallest]

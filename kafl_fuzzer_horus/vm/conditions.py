@@ -1,6 +1,16 @@
-"""What the worker decides about a run, beside its input."""
+"""What a run is made of: an input, and the conditions that it runs under."""
 
 from typing import NamedTuple
+
+
+class Input(NamedTuple):
+    """All that decides a run's outcome, with a field for each part.
+
+    A part is saved under its name, so a new one needs a default, and no new format version.
+    """
+
+    payload: bytes = b""  # for the guest's payload buffer, in the guest's format
+    waits_long: bool = False  # it takes its path only with the long wait
 
 
 class Conditions(NamedTuple):

@@ -70,11 +70,12 @@ class SeenMap:
         count = lib.horus_fresh_edges(self._map, *_edge_array(edges), at_least, found)
         return Edges(ffi.buffer(found, EDGE_BYTES * count)[:])
 
-    def rank(self, won: "array[int]", cost: float, edges: Edges) -> None:
-        """Appends an entry to `won`, which counts the edges that each is the cheapest way to."""
-        won.append(0)
+    def rank(self, won: "array[int]", position: int, cost: float, edges: Edges) -> None:
+        """`won` counts the edges that each entry is the cheapest way to. A new entry joins it."""
+        if is_new := position == len(won):
+            won.append(0)
         with ffi.from_buffer("uint32_t[]", won) as counts:
-            lib.horus_rank_entry(self._map, counts, len(won) - 1, cost, *_edge_array(edges))
+            lib.horus_rank_entry(self._map, counts, position, is_new, cost, *_edge_array(edges))
 
     def entries_reaching(self, edge_id: int) -> int:
         """Of those that have been ranked."""

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "edge_map.h"
 
-#include <stdbool.h>
-
 #include "mix.h"
 
 static bool is_ijon(uint64_t edge)
@@ -78,7 +76,7 @@ enum horus_novelty horus_merge_edges(struct horus_edge_map *map, const uint64_t 
 }
 
 void horus_rank_entry(const struct horus_edge_map *map, uint32_t *won, uint32_t position,
-		      float cost, const uint64_t *edges, uint32_t count)
+		      bool is_new, float cost, const uint64_t *edges, uint32_t count)
 {
 	for (uint32_t i = 0; i < count; i++) {
 		struct horus_edge_slot *slot = horus_find_edge(map, edges[i]);
@@ -93,7 +91,7 @@ void horus_rank_entry(const struct horus_edge_map *map, uint32_t *won, uint32_t 
 			slot->cheapest = position;
 			slot->cost = cost;
 		}
-		slot->entries = is_maximum ? 1 : slot->entries + 1;
+		slot->entries = is_maximum ? 1 : slot->entries + is_new;
 	}
 }
 

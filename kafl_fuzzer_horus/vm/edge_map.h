@@ -3,6 +3,8 @@
 #ifndef HORUS_EDGE_MAP_H
 #define HORUS_EDGE_MAP_H
 
+#include <stdbool.h>
+
 #include "novelty.h"
 
 struct horus_edge_slot {
@@ -37,11 +39,11 @@ enum horus_novelty horus_merge_edges(struct horus_edge_map *map, const uint64_t 
 				     uint32_t count);
 
 /*
- * Adds the entry at `position`, whose edges have been merged. `won` counts, by position, the edges
- * for which each entry is the cheapest.
+ * Ranks the entry at `position`, whose edges have been merged: first as new, and again whenever
+ * it gets cheaper. `won` counts, by position, the edges for which each entry is the cheapest.
  */
 void horus_rank_entry(const struct horus_edge_map *map, uint32_t *won, uint32_t position,
-		      float cost, const uint64_t *edges, uint32_t count);
+		      bool is_new, float cost, const uint64_t *edges, uint32_t count);
 
 /* Adds the buckets to kAFL's kind of map, whose `size` is a power of two. */
 void horus_hash_edges(const struct horus_edge_map *map, uint8_t *bitmap, uint32_t size);

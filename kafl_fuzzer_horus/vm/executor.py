@@ -1,10 +1,11 @@
 """Runs inputs on a VM for the stages, and reports each one that is worth keeping."""
 
+import sys
 from collections.abc import Iterable
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from kafl_fuzzer_horus.reports.report import Report, parse_report
-from kafl_fuzzer_horus.vm.conditions import Conditions
+from kafl_fuzzer_horus.vm.conditions import Conditions, Input
 from kafl_fuzzer_horus.vm.coverage import NO_EDGES, Edges, Novelty, SeenMap
 from kafl_fuzzer_horus.vm.machine import Result, Vm, VmAborted, VmLost
 from kafl_fuzzer_horus.vm.reruns import Reruns
@@ -13,28 +14,33 @@ from kafl_fuzzer_horus.vm.runner import Trace
 _COST_FACTOR = 1.2
 # With --funky, as in kAFL: of this many further runs, so many must take the same path.
 _FUNKY_RUNS, _FUNKY_REPEATS = 8, 6
+# What the worker spends, as a cost: on an input that Python makes, on a trace and each byte of it.
+_INPUT_COST, _TRACE_COST, _LOG_BYTE_COST = 2e-6, 3e-5, 3e-9
+_WORTH = {Novelty.EDGE: 1, Novelty.COUNT: 0.25, Novelty.NOTHING: 0}
 
 
 class Outcome(NamedTuple):
     """A run gives one for each bug that it meets, and one more if it ends well and is new."""
 
-    data: bytes
+    input: Input
     method: str
     edges: Edges = NO_EDGES
     path: int = 0
     cost: float = 0
     starved: bool = False
-    waits_long: bool = False  # it takes that path only with the long wait
     survived: bool = False  # the run went on after a report
     report: Report | None = None
     reproduces: bool = True  # when run alone, from the snapshot
 
 
-class Observer(Protocol):
+class Observer:
+    """Whoever uses an executor can override these."""
+
     def found(self, outcome: Outcome) -> None: ...
 
     def execs_left(self) -> int:
-        """How many more inputs may run. Raises to end the campaign."""
+        """Raises to end the campaign."""
+        return sys.maxsize
 
 
 class Executor:
@@ -52,6 +58,9 @@ class Executor:
         self._observer = observer
         self._soft_timeout = soft_timeout
         self._outlives_aborts = outlives_aborts
+        self.finds = 0.0  # new inputs, each counted by what it adds
+        self._parent = Input()
+        self._own_cost = 0.0
         self._finished = 0
         self._in_batch = False
 
@@ -64,8 +73,17 @@ class Executor:
     def timeouts(self) -> int:
         return self.vm.timeouts
 
-    def expect_cost(self, cost: float | None, waits_long: bool = False) -> None:
-        """Set the limits for mutants of an input of that cost. None leaves only the timeout."""
+    @property
+    def cost(self) -> float:
+        """Of all the work so far, the worker's own included."""
+        return self.vm.total_cost + self._own_cost
+
+    def begin(self, parent: Input, cost: float | None) -> None:
+        """Payloads now run with the other parts of `parent`, and with limits that suit its cost.
+
+        A cost of None leaves only the timeout.
+        """
+        self._parent, waits_long = parent, parent.waits_long
         if cost is None or self._soft_timeout + _COST_FACTOR * cost >= self.vm.timeout:
             self.vm.conditions = Conditions(waits_long=waits_long)
         else:
@@ -95,6 +113,7 @@ class Executor:
             return Trace(0, memoryview(b""), 0, 0)
         records, dropped, capped = self.vm.transport.comparisons()
         self.traced += 1
+        self._own_cost += _TRACE_COST + _LOG_BYTE_COST * records.nbytes
         self.dropped += dropped
         self.capped += capped
         return Trace(path, records, dropped, capped)
@@ -103,6 +122,7 @@ class Executor:
         paths: list[int] = []
         remaining, batch = iter(inputs), self.vm.batch
         while count := batch.fill(remaining):
+            self._own_cost += _INPUT_COST * count
             self.run_filled(method)
             if batch.done < count:
                 self._observer.execs_left()  # is used up, so this raises
@@ -166,7 +186,8 @@ class Executor:
 
     def _losses(self, data: bytes, method: str, error: Exception) -> list[Outcome]:
         last = parse_report("crash", str(error).encode(), self.vm.output.text())
-        return [Outcome(data, method, report=each) for each in [*self.vm.survived(), last]]
+        lost = self._parent._replace(payload=data)
+        return [Outcome(lost, method, report=each) for each in [*self.vm.survived(), last]]
 
     def _note_abort(self, data: bytes, method: str, error: VmAborted) -> None:
         for loss in self._losses(data, method, error):
@@ -199,9 +220,10 @@ class Executor:
         if is_doubtful and not self._repeats(data, method, path):
             return path
         if is_regular and (is_new or keeps):
+            self.finds += _WORTH[Novelty(novelty)] * is_new
             if wants_wait:
                 outcome = self._cheaper(outcome, self._wait_long(outcome, traced))
-            elif outcome.waits_long and vm.conditions.cost_limit:
+            elif outcome.input.waits_long and vm.conditions.cost_limit:
                 outcome = self._cheaper(self._wait_briefly(outcome, traced), outcome)
             self.seen.merge(outcome.edges)
             self._observer.found(outcome)
@@ -211,14 +233,17 @@ class Executor:
         vm = self.vm
         starved, waited = vm.result is Result.STARVED, vm.wanted_wait and vm.conditions.waits_long
         edges, survived = vm.coverage.edges(), bool(vm.output.reports)
-        return Outcome(data, method, edges, path, vm.cost, starved, waited, survived)
+        ran = self._parent._replace(payload=data, waits_long=waited)
+        return Outcome(ran, method, edges, path, vm.cost, starved, survived)
 
     def _report(self, outcome: Outcome, reports: list[Report]) -> None:
         vm = self.vm
         again = reports
         # The VM restores its snapshot after any report.
         if reports and not vm.config.replays_runs:
-            is_alive = self._run_alone(outcome.data, outcome.method, traced=False) is not None
+            is_alive = (
+                self._run_alone(outcome.input.payload, outcome.method, traced=False) is not None
+            )
             again = vm.reports() if is_alive else []
         for report in reports:
             reproduces = any(report.title == each.title for each in again)
@@ -228,9 +253,9 @@ class Executor:
         """Lets the input's timers fire, and reports what they meet."""
         vm = self.vm
         with self.vm.under(Conditions()):
-            if self._run_alone(short.data, short.method, traced) is None:
+            if self._run_alone(short.input.payload, short.method, traced) is None:
                 return short
-            long = self._outcome(short.data, short.method, vm.novelty()[1])
+            long = self._outcome(short.input.payload, short.method, vm.novelty()[1])
             is_regular = vm.result.kind == "regular"
             self._report(long, vm.reports())
         return long if is_regular else short
@@ -238,10 +263,13 @@ class Executor:
     def _wait_briefly(self, long: Outcome, traced: bool) -> Outcome:
         vm, short = self.vm, long
         with self.vm.under(Conditions(waits_long=False)):
-            if self._run_alone(long.data, long.method, False) in (Result.SUCCESS, Result.STARVED):
-                short = self._outcome(long.data, long.method, vm.novelty()[1])
+            if self._run_alone(long.input.payload, long.method, False) in (
+                Result.SUCCESS,
+                Result.STARVED,
+            ):
+                short = self._outcome(long.input.payload, long.method, vm.novelty()[1])
         if traced:  # The caller will read the log.
-            self._run_alone(long.data, long.method, traced)
+            self._run_alone(long.input.payload, long.method, traced)
         return short if self.seen.fresh(short.edges) else long
 
     def _cheaper(self, short: Outcome, long: Outcome) -> Outcome:
@@ -279,3 +307,12 @@ class Executor:
             elif result in (Result.SUCCESS, Result.STARVED) and vm.novelty()[1] == path:
                 wanted -= 1
         return not wanted
+
+
+def standalone_executor(vm: Vm, data: bytes) -> Executor:
+    """It saves nothing, and has the limits that a campaign would give mutants of `data`."""
+    executor = Executor(vm, Observer())
+    executor.begin(Input(), None)
+    if executor.run(data, "import"):
+        executor.begin(Input(data), vm.cost)
+    return executor

@@ -25,7 +25,7 @@ class Inbox:
 
     def offer_new(self, offer: Callable[[bytes], int]) -> None:
         """`offer` returns the number under which the input waits to be run."""
-        for file in set(self._folder.rglob("*")).difference(self._offered):
+        for file in sorted(set(self._folder.rglob("*")).difference(self._offered)):
             # Its owner may take it away again at any moment.
             with suppress(OSError):
                 if file.is_file() and abs(time.time() - file.stat().st_mtime) > _SETTLED_SECONDS:

@@ -5,23 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from kafl_fuzzer_horus.stages.entry import INITIAL
+from kafl_fuzzer_horus.vm.conditions import Input
 from kafl_fuzzer_horus.vm.coverage import Edges
 from kafl_fuzzer_horus.vm.executor import Outcome
 
 KINDS = ("regular", "crash", "kasan", "timeout")
-
-# An entry's state, by kAFL's names: before trimming and Redqueen; before the end of the
-# deterministic stage; and past both.
-INITIAL = "initial"
-DETERMINISTIC = "deterministic"
-FINAL = "final"
 
 
 class Discovery(NamedTuple):
     """An input that a worker thinks is worth keeping."""
 
     kind: str
-    data: bytes
+    input: Input
     edges: Edges
     path: int
     cost: float
@@ -30,7 +26,6 @@ class Discovery(NamedTuple):
     starved: bool = False
     title: str = ""
     output: bytes = b""
-    waits_long: bool = False
     # Of a finding: whether it recurs when run alone. None if nobody has tried.
     reproduces: bool | None = None
     survived: bool = False  # the run went on after this report or, if it is regular, after any
@@ -38,10 +33,8 @@ class Discovery(NamedTuple):
 
     @classmethod
     def of(cls, outcome: Outcome, parent: int) -> "Discovery":
-        data, method, edges, path, cost, starved, waits_long, survived, report, reproduces = outcome
-        found = cls(
-            "regular", data, edges, path, cost, parent, method, starved, waits_long=waits_long
-        )
+        ran, method, edges, path, cost, starved, survived, report, reproduces = outcome
+        found = cls("regular", ran, edges, path, cost, parent, method, starved)
         if not report:
             return found._replace(survived=survived)
         return found._replace(
@@ -61,12 +54,18 @@ class Accepted(NamedTuple):
     state: str = INITIAL
 
 
-class Advanced(NamedTuple):
-    """An entry has been through a stage, which may have trimmed it."""
+class Trimmed(NamedTuple):
+    """An entry has a new payload, which takes the same path."""
 
     id: int
+    payload: bytes
+    cost: float
+    edges: Edges
+
+
+class Advanced(NamedTuple):
+    id: int
     state: str
-    data: bytes | None = None
 
 
 @dataclass

@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
+from kafl_fuzzer_horus.stages.entry import FINAL, INITIAL
+from kafl_fuzzer_horus.vm.conditions import Input
 from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.coverage import NO_EDGES, Edges, Novelty, SeenMap, hashed_edges
 from kafl_fuzzer_horus.workdir.durability import is_damaged_copy
@@ -14,10 +16,11 @@ from kafl_fuzzer_horus.workdir.findings import Finding
 from kafl_fuzzer_horus.workdir.folder import WorkDir
 from kafl_fuzzer_horus.workdir.guest_logs import GuestLogs
 from kafl_fuzzer_horus.workdir.journal import Journal
-from kafl_fuzzer_horus.workdir.records import FINAL, INITIAL, KINDS, Accepted, Advanced, Discovery
+from kafl_fuzzer_horus.workdir.records import KINDS, Accepted, Advanced, Discovery, Trimmed
 
 # Beside the edges and the title. Format 1 has none of them.
-_FIELDS = ("guest", "waits_long", "reproduces", "survived")
+_FIELDS = ("guest", "reproduces", "survived")
+_PARTS = Input._fields[1:]  # The payload has a file of its own.
 
 
 class Inventory(Protocol):
@@ -56,6 +59,7 @@ def overwrite(workdir: WorkDir, logs: GuestLogs, corpus: Inventory, saved: Accep
 def write(workdir: WorkDir, corpus: Inventory, accepted: Accepted) -> None:
     """The input is written last, so each input on disk has its log and its metadata."""
     number, found, state = accepted
+    payload = found.input.payload
     seen = corpus.seen[found.kind]
     fresh = seen.fresh(found.edges) if found.guest else NO_EDGES
     new_bits = hashed_edges(fresh, VmConfig.bitmap_size)
@@ -63,7 +67,7 @@ def write(workdir: WorkDir, corpus: Inventory, accepted: Accepted) -> None:
     node = {
         "id": number,
         "level": corpus.level_below(found.parent),
-        "payload_len": len(found.data),
+        "payload_len": len(payload),
         "performance": found.cost,
         "score": 0,
         "fav_factor": 0,
@@ -84,19 +88,23 @@ def write(workdir: WorkDir, corpus: Inventory, accepted: Accepted) -> None:
             "starved": found.starved,
             "trashed": False,
         },
-        "horus": {name: getattr(found, name) for name in ("edges", "title", *_FIELDS)},
+        "horus": {name: getattr(found, name) for name in ("edges", "title", *_FIELDS)}
+        | {name: getattr(found.input, name) for name in _PARTS},
     }
     is_finding = found.kind != "regular"
-    workdir.write_map(workdir.node_path(number), _sealed(node, found.data), durable=is_finding)
-    workdir.write(workdir.input_path(found.kind, number), found.data, durable=is_finding)
+    workdir.write_map(workdir.node_path(number), _sealed(node, payload), durable=is_finding)
+    workdir.write(workdir.input_path(found.kind, number), payload, durable=is_finding)
 
 
-def advance(workdir: WorkDir, change: Advanced) -> None:
+def update(workdir: WorkDir, change: Trimmed | Advanced) -> None:
     path = workdir.node_path(change.id)
-    node = workdir.read_map(path) | {"state": {"name": change.state}}
-    if change.data is not None:
-        workdir.write(workdir.input_path("regular", change.id), change.data)
-        node = _sealed(node | {"payload_len": len(change.data)}, change.data)
+    node = workdir.read_map(path)
+    if isinstance(change, Trimmed):
+        workdir.write(workdir.input_path("regular", change.id), change.payload)
+        node |= {"payload_len": len(change.payload), "performance": change.cost}
+        node = _sealed(node, change.payload)
+    else:
+        node["state"] = {"name": change.state}
     workdir.write_map(path, node)
 
 
@@ -120,10 +128,10 @@ def load(workdir: WorkDir, kind: str, number: int) -> Accepted | bytes:
             return data
         found = Discovery(
             kind=kind,
-            data=data,
+            input=Input(data, **{name: ours[name] for name in _PARTS if name in ours}),
             edges=Edges(ours["edges"]),
             path=int(info["hash"], 16),
-            cost=info["performance"],
+            cost=node["performance"],
             parent=info["parent"],
             method=info["method"],
             starved=info["starved"],
@@ -135,16 +143,30 @@ def load(workdir: WorkDir, kind: str, number: int) -> Accepted | bytes:
         return data
 
 
+def mended(saved: Accepted | bytes, copy: Accepted) -> Accepted | None:
+    """What `load` should have given, by the journal's copy. None if its files are whole."""
+    theirs = copy.discovery
+    if isinstance(saved, Accepted):
+        ours = saved.discovery
+        # Release 0.2.0 wrote no checksum, so zeros in place of the content show only here.
+        pairs = [(ours.input.payload, theirs.input.payload), (ours.edges, theirs.edges)]
+        is_damaged = any(len(a) == len(b) and is_damaged_copy(a, b) for a, b in pairs)
+        return copy if is_damaged else None
+    if is_damaged_copy(saved, theirs.input.payload):
+        return copy
+    return copy._replace(discovery=theirs._replace(input=theirs.input._replace(payload=saved)))
+
+
 def findings(workdir: WorkDir) -> list[Finding]:
     found, copies = [], cache(Journal(workdir).read)
     for kind in KINDS[1:]:
         for number in workdir.numbers(kind):
             saved, path = load(workdir, kind, number), workdir.input_path(kind, number)
-            if not isinstance(saved, Accepted) and (copy := copies().get(number)):
-                if is_damaged_copy(saved, copy.discovery.data):
+            if isinstance(saved, bytes) and (copy := copies().get(number)):
+                data, saved = saved, mended(saved, copy) or copy
+                if data != (whole := saved.discovery.input.payload):
                     with suppress(OSError):  # The folder may be read-only.
-                        path.write_bytes(copy.discovery.data)
-                saved = copy
+                        path.write_bytes(whole)
             if isinstance(saved, Accepted):
                 found.append(as_finding(workdir, saved))
             else:

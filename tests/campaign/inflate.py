@@ -10,6 +10,7 @@ from random import Random
 
 from kafl_fuzzer_horus.campaign.corpus import Corpus
 from kafl_fuzzer_horus.campaign.recovery import saved_inputs
+from kafl_fuzzer_horus.vm.conditions import Input
 from kafl_fuzzer_horus.workdir import store
 from kafl_fuzzer_horus.workdir.folder import WorkDir
 from kafl_fuzzer_horus.workdir.guest_logs import GuestLogs
@@ -28,8 +29,8 @@ def inflate(path, count):
     while corpus.last_id < count:
         found = random.choice(real).discovery
         edge = array("Q", [random.randrange(1 << 16) << 8 | 1 << random.randrange(8)])
-        data, edges = found.data + random.randbytes(4), found.edges + edge.tobytes()
-        saved = store.save(workdir, logs, corpus, found._replace(data=data, edges=edges))
+        data, edges = found.input.payload + random.randbytes(4), found.edges + edge.tobytes()
+        saved = store.save(workdir, logs, corpus, found._replace(input=Input(data), edges=edges))
         corpus.apply(saved)
         journal.add(saved)
 

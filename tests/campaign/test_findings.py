@@ -11,6 +11,8 @@ from campaign.watching import last_line, status, titles
 from kafl_fuzzer_horus.campaign.channel import Channel
 from kafl_fuzzer_horus.campaign.corpus import Corpus
 from kafl_fuzzer_horus.campaign.uplink import Uplink
+from kafl_fuzzer_horus.inputs.formats import format_of
+from kafl_fuzzer_horus.vm.conditions import Input
 from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.executor import Executor
 from kafl_fuzzer_horus.vm.machine import Result, Vm
@@ -32,17 +34,17 @@ def vm(qemu, guest):
 
 def test_a_known_bugs_reports_do_not_crowd_out_a_slow_crash(vm):
     executor = Executor(vm, messages := Messages())
-    executor.expect_cost(0)
+    executor.begin(Input(), 0)
     executor.run_batch([b"s!\0\0", *[b"r!.."] * 200, b"s!.."], "test")
     assert messages["planted, slow and silent"] == 1
 
 
 def test_an_ignored_hang_is_not_new_the_second_time(vm):
     uplink = Uplink(0, Corpus(1), Channel("a"), Channel("b"), None, ["timeout"])
-    uplink.start(executor := Executor(vm, uplink))
+    uplink.start(executor := Executor(vm, uplink), format_of(vm))
     executor.run(b"h!..", "test")
     first = vm.total_cost
-    executor.expect_cost(0)
+    executor.begin(Input(), 0)
     executor.run_batch([b"h!.."] * 10, "test")
     assert vm.result is Result.TIMEOUT and vm.total_cost < 1.5 * first
 

@@ -44,22 +44,23 @@ def test_a_dictionary_does(fuzz, work, tmp_path):
     assert titles(work) == {("crash", "planted crash")}
 
 
-def test_the_structural_stage_nests_what_it_has_seen(fuzz, work, seeds):
+def test_grimoire_nests_what_it_has_seen(fuzz, work, seeds):
     options = [*seeds(b"(a);", b"[b,c];", b"{d};"), "--no-redqueen", "--abort-exec", 10_000_000]
     fuzz("nesting", *options, "--grimoire", "--stop-on-finding", status=1)
     assert "grim_havoc" in methods(work)
     assert titles(work) == {("crash", "planted: deep nesting")}
 
 
-def test_a_nested_record_grows_with_all_the_lengths_around_it(fuzz, work, seeds):
+@pytest.mark.parametrize("has_tlv", [True, False])
+def test_only_tlv_grows_a_nested_value_with_all_the_lengths_around_it(fuzz, work, seeds, has_tlv):
     def record(kind, value):
         return struct.pack(">HH", kind, len(value)) + value
 
     seed = record(2, b"deep")
     for _ in range(4):
         seed = record(1, record(3, b"before") + seed)
-    fuzz("records", *seeds(seed), "--abort-exec", 3_000_000, "--stop-on-finding", status=1)
-    assert titles(work) == {("crash", "planted: a long value")}
+    fuzz("tlv", *seeds(seed), "--abort-exec", 300_000, *["--disable=tlv"] * (not has_tlv))
+    assert titles(work) == ({("crash", "planted: a long value")} if has_tlv else set())
 
 
 def test_a_hostile_guest_harms_nothing(fuzz, work, seeds):

@@ -7,6 +7,7 @@ from random import Random
 import pytest
 from campaign.watching import status, titles
 
+from kafl_fuzzer_horus.vm.conditions import Input
 from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.executor import Executor
 from kafl_fuzzer_horus.vm.machine import Vm
@@ -51,7 +52,7 @@ def test_a_known_hang_takes_under_a_tenth_of_the_time(qemu, guest):
     with Vm(VmConfig(qemu, guest("slow"), harness="often-hangs", wall_timeout=0.2)) as vm:
         executor = Executor(vm, found := Titles())
         executor.run(bytes([0, 127]).ljust(16), "test")
-        executor.expect_cost(vm.cost)
+        executor.begin(Input(), vm.cost)
 
         def cost(batch):
             before = vm.total_cost

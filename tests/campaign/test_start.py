@@ -3,9 +3,11 @@
 import pytest
 from campaign.watching import last_line, status, vms_in
 
+QUICK_DIAGNOSIS = {"campaign.manager._NO_COVERAGE_SECONDS": 1}
+
 
 def fails(fuzz, work, *arguments):
-    line = last_line(fuzz("mistakes", *arguments, status=1))
+    line = last_line(fuzz("mistakes", *arguments, status=1, limits=QUICK_DIAGNOSIS))
     assert line.startswith("kafl: error: ") and not vms_in(work)
     return line
 
@@ -101,7 +103,9 @@ def test_a_diagnosed_campaigns_figures_are_not_inherited(fuzz, work):
 
 
 def test_nothing_to_run_is_diagnosed(fuzz):
-    assert "no input to run" in last_line(fuzz("tiny", "--kickstart", 0, status=1))
+    assert "no input to run" in last_line(
+        fuzz("tiny", "--kickstart", 0, status=1, limits=QUICK_DIAGNOSIS)
+    )
 
 
 def test_a_worker_that_has_run_its_share_hands_on_its_seeds(fuzz, work, seeds):

@@ -65,12 +65,13 @@ def test_a_frozen_vm_shows_a_rate_of_zero_and_is_replaced(work, gates):
 
 
 def test_a_long_ctrl_z_replaces_no_worker(work, guest, qemu):
-    with running(work, "--horus", "--kernel", guest("tiny"), "-t", 60) as campaign:
+    limits = {"campaign.pool._SILENT_SECONDS": 3, "campaign.pool._AWAY_SECONDS": 1}
+    with running(work, "--horus", "--kernel", guest("tiny"), "-t", 60, limits=limits) as campaign:
         (worker,) = campaign.workers()
         worker.suspend()
         time.sleep(0.5)
         campaign.suspend()
-        time.sleep(16)
+        time.sleep(3)
         campaign.resume()
         time.sleep(0.5)
         worker.resume()

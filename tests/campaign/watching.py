@@ -12,6 +12,17 @@ import psutil
 KAFL = Path(sys.executable).with_name("kafl")
 
 
+def kafl_with(limits):
+    """The command, with other values for constants, as in {"campaign.pool._AWAY_SECONDS": 1}."""
+    script = f"""
+from unittest.mock import patch
+from kafl_fuzzer_horus.cli.main import main
+for name, value in {limits}.items():
+    patch("kafl_fuzzer_horus." + name, value).start()
+exit(main())"""
+    return [sys.executable, "-c", script] if limits else [KAFL]
+
+
 def status(workdir):
     return json.loads(subprocess.check_output([KAFL, "status", "--json", "-w", workdir]))
 
@@ -59,9 +70,9 @@ class Campaign(psutil.Popen):
 
 
 @contextmanager
-def running(workdir, *arguments, **options):
+def running(workdir, *arguments, limits=None, **options):
     """Yields once the campaign has saved an input and written its figures."""
-    command = [KAFL, "fuzz", "-w", workdir, *map(str, arguments)]
+    command = [*kafl_with(limits), "fuzz", "-w", workdir, *map(str, arguments)]
     stats = workdir / "stats"
     before = stats.exists() and stats.stat().st_mtime_ns
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}

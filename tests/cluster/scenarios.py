@@ -84,7 +84,9 @@ def a_node_freezes_and_the_head_goes(work):
     work = Path(work)
     with cluster() as (nodes, add):
         add()
-        with running(work, "--horus", "--example", "planted", "--ray", nodes.address) as campaign:
+        target = ["--horus", "--example", "planted", "--ray", nodes.address]
+        limits = {"cluster.link._FROZEN_SECONDS": 10, "cluster.pool._HEAD_SECONDS": 8}
+        with running(work, *target, limits=limits) as campaign:
             (vm,) = (each for each in psutil.Process().children(True) if "qemu" in each.name())
             actor = vm.parent().parent()
             actor.suspend()

@@ -15,6 +15,7 @@ from pathlib import Path
 from random import Random
 
 from kafl_fuzzer_horus.build.portable_vm import portable_vm
+from kafl_fuzzer_horus.campaign import messages
 from kafl_fuzzer_horus.campaign.manager import Manager, Monitor
 from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.cluster.connection import LOCAL, connected
@@ -40,7 +41,7 @@ def simulate(samples, workdir, rate, workers, seconds):
 
         def exchange(self, news, numbers, last):
             now = time.monotonic()
-            reports = [] if self.start else [(numbers[0], records.Started(now))]
+            reports = [] if self.start else [(numbers[0], messages.Started(now))]
             self.start = self.start or now
             while self.sent < (now - self.start) * rate * len(numbers):
                 self.sent += 1
@@ -50,9 +51,9 @@ def simulate(samples, workdir, rate, workers, seconds):
                 due = self.start + self.sent / rate / len(numbers)
                 reports.append((numbers[0], found._replace(edges=edges, path=int(due * 1e6))))
             counters = records.Counters(execs=int((now - self.start) * 10_000))
-            return reports + [(n, records.Heartbeat(counters, "havoc", 0, 0)) for n in numbers]
+            return reports + [(n, messages.Heartbeat(counters, "havoc", 0, 0)) for n in numbers]
 
-    class WorkerPool(ClusterPool):
+    class SimulatedPool(ClusterPool):
         """Ray places the reservations as ever, but they are dealt out to many actors."""
 
         def placement(self):
@@ -81,7 +82,7 @@ def simulate(samples, workdir, rate, workers, seconds):
 
     settings = Settings(VmConfig(portable_vm()), None, workers)
     watch = Watch()
-    manager = Manager(settings, workdir, watch, partial(WorkerPool, print))
+    manager = Manager(settings, workdir, watch, partial(SimulatedPool, print))
     for thread in Path("/proc/self/task").iterdir():
         os.sched_setaffinity(int(thread.name), {max(os.sched_getaffinity(0))})
     manager.run()

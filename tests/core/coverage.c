@@ -83,7 +83,8 @@ static void check_campaign(void)
 		horus_hash_edges(&map, folded, SIZE);
 		CHECK(!memcmp(folded, seen, SIZE));
 
-		horus_rank_entry(&map, won, round, below(100), edges, count);
+		horus_rank_entry(&map, won, round, true, 50 + below(50), edges, count);
+		horus_rank_entry(&map, won, round, false, below(100), edges, count);
 		for (int entry = 0; entry <= round; entry++)
 			reached -= won[entry];
 		CHECK(!reached);

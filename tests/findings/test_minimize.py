@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kafl_fuzzer_horus.triage.minimize import set_cover, shrink
+from kafl_fuzzer_horus.inputs.bytes.trim import shrink
+from kafl_fuzzer_horus.triage.minimize import set_cover
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ class Queue:
 
     def found(self, outcome):
         if not outcome.report:
-            self.inputs.append(outcome.data)
+            self.inputs.append(outcome.input.payload)
         else:
             self.opened.add(outcome.report.log)
 

@@ -81,6 +81,12 @@ def test_the_device_gets_the_ranges_and_only_properties_that_qemu_nyx_has(tmp_pa
     }
 
 
+@pytest.mark.parametrize("feature", [{"records_code": True}, {"gdb_socket": Path("socket")}])
+def test_a_feature_that_it_lacks_is_refused_by_name(tmp_path, feature):
+    with pytest.raises(HorusError, match=r"QEMU-Nyx cannot .*--qemu-path portable"):
+        command_line(VmConfig(tmp_path, backend=QEMU_NYX, **feature), 0, 9, load=False)
+
+
 class Collector(list):
     found = list.append
 

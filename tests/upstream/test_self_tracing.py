@@ -5,8 +5,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from kafl_fuzzer_horus.stages.standalone import standalone_executor
+from kafl_fuzzer_horus.vm.conditions import Input
 from kafl_fuzzer_horus.vm.config import VmConfig
+from kafl_fuzzer_horus.vm.executor import standalone_executor
 from kafl_fuzzer_horus.vm.files import Snapshot
 from kafl_fuzzer_horus.vm.machine import Result, Vm
 from redqueen import Log
@@ -101,7 +102,7 @@ def test_no_run_sees_an_earlier_one_past_its_input(boot):
 
 def test_the_executor_gives_the_plain_path_with_the_records(boot):
     executor = standalone_executor(boot(), INPUT)
-    executor.expect_cost(None)
+    executor.begin(Input(), None)
     trace = executor.trace(INPUT, "test")
     assert MAGIC in [each.right for each in Log(trace.records)]
     assert trace.path == executor.run(INPUT, "test") != 0

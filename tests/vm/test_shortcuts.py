@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from kafl_fuzzer_horus.stages.standalone import standalone_executor
+from kafl_fuzzer_horus.vm.executor import standalone_executor
 from kafl_fuzzer_horus.vm.machine import Result
 
 ARENA = 4 * 4096

@@ -1,12 +1,15 @@
-"""Cuts out of an input what does not change its path."""
+"""Cuts out of flat bytes what a path, or a finding, can do without."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from kafl_fuzzer_horus.inputs.format import Predicate
 from kafl_fuzzer_horus.vm.runner import Runner
 
 _PIECES = 16
 _TAIL_ROUNDS = 4
 _ROUNDS = 2
+# Up to this size, every stretch of bytes is tried and not only aligned ones.
+_SMALL_BYTES = 64
 
 
 def trim(runner: Runner, data: bytes, path: int) -> bytes:
@@ -50,3 +53,25 @@ def _keeping(runner: Runner, inputs: Iterable[bytes], path: int, method: str) ->
 def _without(data: bytes, starts: Sequence[int], size: int) -> bytes:
     bounds = zip([0, *(start + size for start in starts)], [*starts, len(data)], strict=True)
     return b"".join(data[start:end] for start, end in bounds)
+
+
+def shrink(data: bytes, holds: Predicate) -> Iterator[bytes]:
+    """Ever simpler inputs for which `holds`. No single byte of the last can go, or become zero."""
+    before = None
+    while data != before:
+        before = data
+        for edit in (lambda size: b"", bytes):
+            for size in _stretch_sizes(len(data)):
+                step = 1 if len(data) <= _SMALL_BYTES else size
+                for end in range(len(data), 0, -step):
+                    start = max(end - size, 0)
+                    if end > len(data) or (filling := edit(end - start)) == data[start:end]:
+                        continue
+                    if holds(candidate := data[:start] + filling + data[end:]):
+                        yield (data := candidate)
+
+
+def _stretch_sizes(length: int) -> Iterable[int]:
+    if length <= _SMALL_BYTES:
+        return range(length, 0, -1)
+    return (1 << power for power in range(length.bit_length(), -1, -1))

@@ -1,4 +1,4 @@
-"""The Redqueen stage: colour an input, trace it, and try the edits that its comparisons suggest."""
+"""Redqueen's method: colour an input, trace it, and try the edits that its comparisons suggest."""
 
 from collections.abc import Sequence
 from random import Random

@@ -6,7 +6,8 @@ from itertools import islice
 from random import Random
 from statistics import median_low
 
-from kafl_fuzzer_horus.campaign.corpus import Corpus, CorpusEntry
+from kafl_fuzzer_horus.campaign.corpus import Corpus
+from kafl_fuzzer_horus.stages.entry import CorpusEntry
 from kafl_fuzzer_horus.vm.share import Share
 
 _CONTESTANTS = 8
@@ -20,7 +21,7 @@ _SLOW_SECONDS = 0.001
 _FIRST_VISIT_RUNS = 100  # at the least
 
 
-class Schedule:
+class Selection:
     """Each choice looks at a bounded number of entries, however large the corpus."""
 
     def __init__(
@@ -48,7 +49,7 @@ class Schedule:
         due = (each for each in reversed(by_urgency) if self.affords(each, _FIRST_VISIT_RUNS))
         return next(due, None)
 
-    def next_for_havoc(self) -> CorpusEntry:
+    def next_for_round(self) -> CorpusEntry:
         entries = self._corpus.entries
         contestants = self._random.choices(entries, k=_CONTESTANTS)
         contestants.append(self._random.choice(entries[-_NEWEST:]))
@@ -88,5 +89,5 @@ class Schedule:
 
     def _weight(self, entry: CorpusEntry) -> float:
         favour = _FAVOUR if self._corpus.is_favoured(entry) else 1
-        burden = self._corpus.rivals(entry) * entry.cost * (len(entry.data) + 64)
+        burden = self._corpus.commonness(entry) * entry.cost * (len(entry.input.payload) + 64)
         return float(favour / max(burden, 1e-9) ** 0.25 / (1 + entry.effort))

@@ -1,0 +1,78 @@
+"""What the engine asks of the format of a guest's payloads."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from random import Random
+from typing import Any, ClassVar, NamedTuple
+
+from kafl_fuzzer_horus.inputs.havoc import Havoc
+from kafl_fuzzer_horus.vm.executor import Outcome
+from kafl_fuzzer_horus.vm.machine import Vm
+from kafl_fuzzer_horus.vm.runner import Runner
+
+Predicate = Callable[[bytes], bool]
+
+
+class Mutator(NamedTuple):
+    name: str  # for --disable
+    method: str  # the label of the inputs that it finds
+    weight: float  # its share of the time, as a stage's is
+    # fill(format, payload, partner, count) puts up to `count` mutants into the VM's batch. It
+    # returns False if it has none for this payload.
+    fill: Callable[[Any, bytes, bytes, int], bool]
+
+
+class Format(ABC):
+    """Whatever the format, the guest must take any bytes: stages may change any of a payload's."""
+
+    name: ClassVar[str]
+    mutators: ClassVar[Sequence[Mutator]]
+
+    def __init__(self, vm: Vm, havoc: Havoc) -> None:
+        """For a guest that has not yet run an input."""
+        self.batch = vm.batch
+        self.havoc = havoc
+
+    @classmethod
+    @abstractmethod
+    def is_taken_by(cls, vm: Vm) -> bool: ...
+
+    @abstractmethod
+    def generate(self, random: Random, size: int) -> Iterable[bytes]:
+        """Payloads to start from, of about that size at most."""
+
+    @abstractmethod
+    def trim(self, runner: Runner, payload: bytes, path: int) -> bytes:
+        """Quickly, to a smaller payload with the same path."""
+
+    @abstractmethod
+    def minimize(self, payload: bytes, holds: Predicate) -> Iterator[bytes]:
+        """Thoroughly: ever simpler payloads for which `holds`."""
+
+    def extend(self, payload: bytes) -> bool:
+        """Fills the batch with the few mutants that every new payload should get, if any."""
+        return False
+
+    def describe(self, payload: bytes) -> Iterable[str]:
+        """Lines for a person, about the payload that has just run."""
+        return ()
+
+    def save(self, payload: bytes) -> bytes:
+        """Its file's content. Seeds and the corpus have this form."""
+        return payload
+
+    def load(self, saved: bytes) -> bytes:
+        return saved
+
+    def saved(self, outcome: Outcome) -> Outcome:
+        return outcome._replace(
+            input=outcome.input._replace(payload=self.save(outcome.input.payload))
+        )
+
+    def fields(self, payload: bytes) -> bytes:
+        """The bytes that Redqueen may colour and edit."""
+        return payload
+
+    def with_fields(self, payload: bytes, fields: bytes) -> bytes:
+        """Takes Redqueen's edits back. They may have changed the length."""
+        return fields

@@ -1,0 +1,18 @@
+"""The list of formats."""
+
+from collections.abc import Container
+
+from kafl_fuzzer_horus.inputs.bytes.format import Bytes
+from kafl_fuzzer_horus.inputs.format import Format
+from kafl_fuzzer_horus.inputs.havoc import Havoc
+from kafl_fuzzer_horus.inputs.program.format import Program
+from kafl_fuzzer_horus.vm.machine import Vm
+
+# A guest gets the first that it takes. Every guest takes the last.
+FORMATS: list[type[Format]] = [Program, Bytes]
+
+
+def format_of(vm: Vm, havoc: Havoc | None = None, disabled: Container[str] = ()) -> Format:
+    """Call it before the first run. A format is disabled with the mutator of its name."""
+    chosen = next(each for each in FORMATS if each.name not in disabled and each.is_taken_by(vm))
+    return chosen(vm, havoc or Havoc(vm))

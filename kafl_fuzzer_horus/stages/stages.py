@@ -1,0 +1,21 @@
+"""The list of stages."""
+
+from kafl_fuzzer_horus.stages.deterministic import Deterministic
+from kafl_fuzzer_horus.stages.grimoire import Grimoire
+from kafl_fuzzer_horus.stages.mutation import Extension, Mutation
+from kafl_fuzzer_horus.stages.redqueen.stage import Redqueen
+from kafl_fuzzer_horus.stages.stage import Context, Stage
+from kafl_fuzzer_horus.stages.trim import Trim
+
+# Their hooks are called in this order.
+STAGES: list[type[Stage]] = [Trim, Redqueen, Extension, Deterministic, Grimoire, Mutation]
+
+
+def stage_names() -> list[str]:
+    """All that can be disabled."""
+    return list(dict.fromkeys(name for stage in STAGES for name in stage.names()))
+
+
+def enabled_stages(context: Context) -> list[Stage]:
+    stages = (each for stage in STAGES for each in stage.instances(context))
+    return [stage for stage in stages if stage.name not in context.options.disabled]
