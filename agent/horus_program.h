@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * Inputs as programs: sequences of typed operations. The guest declares the types in a stub, and
- * guest and host read an input with the same decoder. See docs/structured.md.
+ * guest and host read an input with the same decoder. See docs/programs.md.
  */
 #ifndef HORUS_PROGRAM_H
 #define HORUS_PROGRAM_H

@@ -1,4 +1,4 @@
-/* The structured mutator: sound programs from sound types, and no harm from any others. */
+/* The program mutator: sound programs from sound types, and no harm from any others. */
 #include <string.h>
 
 #include "check.h"

@@ -21,7 +21,7 @@ PATIENT = ("-t", 1, "--t-soft", 0.2)
 @pytest.fixture
 def boot(either_vm, own_guest):
     """Each further VM of a test loads the first one's snapshot."""
-    snapshot, started = Snapshot(), []
+    snapshot, started = Snapshot(VmConfig(**either_vm).backend), []
     with ExitStack() as running:
 
         def start(*flags):
