@@ -45,8 +45,10 @@ class Worker:
         self._stages = enabled_stages(self)
         self._rounds = Scheduler({stage: stage.weight for stage in self._stages}, executor)
         self._visits: Scheduler[Callable[[], bool]]
-        self._visits = Scheduler({self._visit_first: 1, self._visit_again: 1}, executor)
-        self._greeted = len(corpus.entries)
+        self._visits = Scheduler(
+            {self._visit_new: 8, self._visit_first: 1, self._visit_again: 1}, executor
+        )
+        self._visited_new = len(corpus.entries)
 
     def step(self) -> None:
         for record in self._uplink.news():
@@ -58,9 +60,6 @@ class Worker:
             self._uplink.share(Imported(number))
         elif not self._corpus.entries:
             self._kickstart()
-        elif self._greeted < len(self._corpus.entries):
-            self._greeted += 1
-            self._greet(self._corpus.entries[self._greeted - 1])
         else:
             self._visits.run_next(lambda visit: visit())
 
@@ -105,12 +104,17 @@ class Worker:
             if self._uplink.has_found_coverage:
                 break
 
-    def _greet(self, entry: CorpusEntry) -> None:
-        selection = self._selection
-        if entry.has_new_edge and self.owns(entry) and selection.affords(entry, _MUTANTS_MIN):
-            with selection.charging(entry):
-                for stage in self._stages:
-                    stage.on_new(entry, self._begin(stage.name, entry))
+    def _visit_new(self) -> bool:
+        selection, entries = self._selection, self._corpus.entries
+        while self._visited_new < len(entries):
+            entry = entries[self._visited_new]
+            self._visited_new += 1
+            if entry.has_new_edge and self.owns(entry) and selection.affords(entry, _MUTANTS_MIN):
+                with selection.charging(entry):
+                    for stage in self._stages:
+                        stage.on_new(entry, self._begin(stage.name, entry))
+                return True
+        return False
 
     def _visit_first(self) -> bool:
         if entry := self._selection.next_pending():
