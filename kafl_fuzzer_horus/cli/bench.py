@@ -8,7 +8,8 @@ from typing import Any
 
 from kafl_fuzzer_horus.bench.workloads import REDQUEEN_WORKLOADS, SPEED_WORKLOADS
 from kafl_fuzzer_horus.cli.campaign_options import add_engine
-from kafl_fuzzer_horus.cli.options import add_command, duration, integer, path, size
+from kafl_fuzzer_horus.cli.options import add_command
+from kafl_fuzzer_horus.target.values import duration, integer, path, size
 
 _ROUNDS_MIN = 20
 # Each is run by the module bench_NAME: its summary, and an example's arguments.

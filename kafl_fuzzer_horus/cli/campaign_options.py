@@ -5,16 +5,10 @@ from collections.abc import Callable
 from functools import partial
 
 from kafl_fuzzer_horus.campaign.settings import Settings
-from kafl_fuzzer_horus.cli.options import (
-    add_refused,
-    add_unused,
-    duration,
-    integer,
-    path,
-    title_text,
-)
+from kafl_fuzzer_horus.cli.options import add_refused, add_unused
 from kafl_fuzzer_horus.stages.stage import StageOptions
 from kafl_fuzzer_horus.stages.stages import stage_names
+from kafl_fuzzer_horus.target.values import duration, integer, path, title_text
 from kafl_fuzzer_horus.vm.config import TIMEOUT_SECONDS_MAX
 
 _WORKERS_MAX = 1024

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kafl_fuzzer_horus.cli.display import counted, say, warn
-from kafl_fuzzer_horus.cli.options import add_command, path
+from kafl_fuzzer_horus.cli.options import add_command
 from kafl_fuzzer_horus.cli.saved_target import add_saved_target, guest_code, saved_target
 from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.target.values import path
 from kafl_fuzzer_horus.workdir.folder import WorkDir
 from kafl_fuzzer_horus.workdir.report_files import INDEX, LCOV, check_is_free
 from kafl_fuzzer_horus.workdir.status import read_figures

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from kafl_fuzzer_horus.cli.display import say
-from kafl_fuzzer_horus.cli.options import add_command, path
+from kafl_fuzzer_horus.cli.options import add_command
 from kafl_fuzzer_horus.cli.saved_target import add_saved_target, guest_code, saved_target
 from kafl_fuzzer_horus.coverage.operands import show_bytes, show_operands
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.inputs.formats import format_of
 from kafl_fuzzer_horus.stages.redqueen.solver import Solver
 from kafl_fuzzer_horus.stages.redqueen.stage import FieldRunner
+from kafl_fuzzer_horus.target.values import path
 from kafl_fuzzer_horus.vm.executor import standalone_executor
 from kafl_fuzzer_horus.vm.machine import Vm
 from redqueen import Analysis, Candidate, Encoding, Field, Log, analyse

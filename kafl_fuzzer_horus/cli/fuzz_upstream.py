@@ -8,10 +8,10 @@ from typing import Any
 
 from kafl_fuzzer_horus.campaign.seeds import read_seeds, seed_files
 from kafl_fuzzer_horus.cli.display import say
-from kafl_fuzzer_horus.cli.options import duration, integer
 from kafl_fuzzer_horus.cli.target_options import add_target_flag
 from kafl_fuzzer_horus.target.description import Target, read_texts
 from kafl_fuzzer_horus.target.prepare import prepare_target
+from kafl_fuzzer_horus.target.values import duration, integer
 from kafl_fuzzer_horus.upstream.campaign import run_campaign
 from kafl_fuzzer_horus.upstream.settings import read_settings
 from kafl_fuzzer_horus.upstream.trial import check_campaign_runs

@@ -7,11 +7,12 @@ from typing import Any
 
 from kafl_fuzzer_horus.campaign.seeds import read_seeds
 from kafl_fuzzer_horus.cli.display import counted, remark_lines, say, warn
-from kafl_fuzzer_horus.cli.options import add_command, duration, path
+from kafl_fuzzer_horus.cli.options import add_command
 from kafl_fuzzer_horus.cli.saved_target import add_saved_target, saved_target
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.inputs.replayer import read_input, replayer
 from kafl_fuzzer_horus.reports.report import Report
+from kafl_fuzzer_horus.target.values import duration, path
 from kafl_fuzzer_horus.workdir import store
 from kafl_fuzzer_horus.workdir.folder import WorkDir
 

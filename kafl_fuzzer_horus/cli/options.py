@@ -5,10 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from kafl_fuzzer_horus.cli.config import UNUSED, Layers
-from kafl_fuzzer_horus.target.values import duration, integer, path, size, title_text
+from kafl_fuzzer_horus.target.values import path
 from kafl_fuzzer_horus.workdir.folder import default_workdir
-
-__all__ = ["duration", "integer", "path", "size", "title_text"]
 
 
 def add_command(

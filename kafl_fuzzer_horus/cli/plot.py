@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from kafl_fuzzer_horus.cli.display import say
-from kafl_fuzzer_horus.cli.options import add_command, add_refused, add_workdir, path
+from kafl_fuzzer_horus.cli.options import add_command, add_refused, add_workdir
 from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.target.values import path
 from kafl_fuzzer_horus.text import one_line
 from kafl_fuzzer_horus.workdir.history import read_history
 

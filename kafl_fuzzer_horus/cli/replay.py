@@ -7,10 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 from kafl_fuzzer_horus.cli.display import counted, say
-from kafl_fuzzer_horus.cli.options import add_command, path
+from kafl_fuzzer_horus.cli.options import add_command
 from kafl_fuzzer_horus.cli.saved_target import add_saved_target, guest_code, saved_target
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.inputs.replayer import Replayer, read_input, replayer
+from kafl_fuzzer_horus.target.values import path
 from kafl_fuzzer_horus.text import printable
 from kafl_fuzzer_horus.triage.reproduce import reproduce
 from kafl_fuzzer_horus.vm.config import VmConfig

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 from kafl_fuzzer_horus.cli.config import Layers
 from kafl_fuzzer_horus.cli.display import warn
-from kafl_fuzzer_horus.cli.options import add_workdir, path, title_text
+from kafl_fuzzer_horus.cli.options import add_workdir
 from kafl_fuzzer_horus.cli.target_options import add_target_options
 from kafl_fuzzer_horus.target.prepare import Prepared, prepare_target
+from kafl_fuzzer_horus.target.values import path, title_text
 from kafl_fuzzer_horus.workdir.folder import WorkDir
 from kafl_fuzzer_horus.workdir.guest_files import guest_changes
 from kafl_fuzzer_horus.workdir.saved_settings import load_settings

@@ -66,7 +66,7 @@ class Stage:
         return [cls(context)]
 
     def on_new(self, entry: CorpusEntry, payload: bytes) -> None:
-        """At once, for an entry with a new edge. It should take only a few runs."""
+        """Early, for an entry with a new edge. It should take only a few runs."""
 
     def on_first_visit(self, entry: CorpusEntry, payload: bytes) -> None:
         """Once for each entry, which on a large target may be minutes after it was found."""
