@@ -199,8 +199,9 @@ class Manager:
         self._tally.stop()
         self._pool.stop()
         for worker, report in self._pool.reports():
-            # What an import found may be the very thing that could not be saved.
-            if not (failure and isinstance(report, Imported)):
+            # What an import found may be the very thing that could not be saved. With that left
+            # out, a lone worker's numbers for later entries are not the manager's.
+            if not (failure and isinstance(report, Imported | Trimmed | Advanced)):
                 self._handle(worker, report)
         if self._tally.has_started and not self._must_stop:
             self._check_for_coverage(at_end=True)

@@ -140,6 +140,8 @@ class LocalPool:
 
     def _retire(self, worker: WorkerProcess) -> Lost:
         del self._workers[worker.number]
+        # Its successor cannot number entries: the manager may hold back findings for a purge.
+        self._has_lone_worker = False
         self._retired_execs[worker.number] += worker.last.counters.execs
         self._early_deaths += not worker.has_started
         # A worker that Python ended has met a fault of ours, and the next would meet it too.

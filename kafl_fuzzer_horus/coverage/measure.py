@@ -74,7 +74,7 @@ def _with_operands(runner: Replayer, inputs: list[bytes], stuck: list[Stuck]) ->
     for data in inputs[: -_EXTRA_RUNS_MAX - 1 : -1]:
         if not missing:
             break
-        log = Log(runner.executor.trace(data, "replay").records)
+        log = Log(runner.executor.trace(runner.format.load(data), "replay").records)
         if any(map(log.reaches, missing)):
             for index in range(len(log)):
                 if (site := log.site(index)) in missing:
