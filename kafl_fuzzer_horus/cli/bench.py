@@ -4,12 +4,14 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from kafl_fuzzer_horus.bench.workloads import REDQUEEN_WORKLOADS, SPEED_WORKLOADS
 from kafl_fuzzer_horus.cli.campaign_options import add_engine
 from kafl_fuzzer_horus.cli.options import add_command
 from kafl_fuzzer_horus.target.values import duration, integer, path, size
+
+EXAMPLE = "kafl bench redqueen"
+
 
 _ROUNDS_MIN = 20
 # Each is run by the module bench_NAME: its summary, and an example's arguments.
@@ -21,8 +23,7 @@ _BENCHMARKS = {
 }
 
 
-def add_parser(subparsers: Any) -> None:
-    parser = add_command(subparsers, "bench", run, "measure Horus", "kafl bench redqueen")
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     benchmarks = parser.add_subparsers(required=True, metavar="BENCHMARK", dest="benchmark")
     speed, redqueen, coverage, transfer = adders = [
         add_command(benchmarks, name, run, summary, f"kafl bench {name} {example}").add_argument

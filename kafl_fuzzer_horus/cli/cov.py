@@ -2,34 +2,27 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from kafl_fuzzer_horus.cli.display import counted, say, warn
-from kafl_fuzzer_horus.cli.options import add_command
 from kafl_fuzzer_horus.cli.saved_target import add_saved_target, guest_code, saved_target
+from kafl_fuzzer_horus.coverage import report
+from kafl_fuzzer_horus.coverage.measure import Coverage, measure
 from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.target.guest_code import GuestCode
 from kafl_fuzzer_horus.target.values import path
 from kafl_fuzzer_horus.workdir.folder import WorkDir
 from kafl_fuzzer_horus.workdir.report_files import INDEX, LCOV, check_is_free
 from kafl_fuzzer_horus.workdir.status import read_figures
 
-if TYPE_CHECKING:
-    from kafl_fuzzer_horus.coverage.measure import Coverage
-    from kafl_fuzzer_horus.target.guest_code import GuestCode
+EXAMPLE = "kafl cov -w work"
+
 
 _STUCK_SHOWN = 5
 # Below this share, unexplained instructions are those that the kernel patches as it boots.
 _UNEXPLAINED_SHARE = 0.05
 
 
-def add_parser(subparsers: Any) -> None:
-    parser = add_command(
-        subparsers,
-        "cov",
-        run,
-        "report the lines that a campaign covers, and where it is stuck",
-        "kafl cov -w work",
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", type=path, metavar="DIR", help="(default: coverage/ in the workdir)")
     add("--source", type=path, metavar="DIR", help="the source tree, if it has moved")
@@ -45,9 +38,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from kafl_fuzzer_horus.coverage import report
-    from kafl_fuzzer_horus.coverage.measure import measure
-
     workdir = WorkDir.existing(args.workdir)
     if args.source and not args.source.is_dir():
         raise HorusError(f"--source: {args.source} is not a folder")
@@ -87,7 +77,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _warn_of_gaps(coverage: "Coverage", code: "GuestCode") -> None:
+def _warn_of_gaps(coverage: Coverage, code: GuestCode) -> None:
     if coverage.failing:
         warn(f"now ending in a crash or a timeout: {counted(coverage.failing, 'input')}")
     if not coverage.executed:

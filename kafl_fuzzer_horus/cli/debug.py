@@ -3,36 +3,28 @@
 import argparse
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
 
 from kafl_fuzzer_horus.cli.display import say
-from kafl_fuzzer_horus.cli.options import add_command
 from kafl_fuzzer_horus.cli.saved_target import add_saved_target, guest_code, saved_target
 from kafl_fuzzer_horus.coverage.operands import show_bytes, show_operands
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.inputs.formats import format_of
 from kafl_fuzzer_horus.stages.redqueen.solver import Solver
 from kafl_fuzzer_horus.stages.redqueen.stage import FieldRunner
+from kafl_fuzzer_horus.symbols.elf import Symbols
 from kafl_fuzzer_horus.target.values import path
 from kafl_fuzzer_horus.vm.executor import standalone_executor
 from kafl_fuzzer_horus.vm.machine import Vm
 from redqueen import Analysis, Candidate, Encoding, Field, Log, analyse
 
-if TYPE_CHECKING:
-    from kafl_fuzzer_horus.symbols.elf import Symbols
+EXAMPLE = "kafl debug --action redqueen -w work --input work/corpus/regular/payload_00001"
+
 
 _CANDIDATES_MAX = 1 << 16
 _CANDIDATES_SHOWN = 4
 
 
-def add_parser(subparsers: Any) -> None:
-    parser = add_command(
-        subparsers,
-        "debug",
-        run,
-        "show an input's comparisons and what Redqueen makes of them",
-        "kafl debug --action redqueen -w work --input work/corpus/regular/payload_00001",
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--action", choices=["redqueen"], required=True, help="what to show")
     add("--input", type=path, required=True, metavar="FILE", help="the input to run")
@@ -78,7 +70,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _comparison_lines(log: Log, analysis: Analysis, symbols: "Symbols | None") -> Iterator[str]:
+def _comparison_lines(log: Log, analysis: Analysis, symbols: Symbols | None) -> Iterator[str]:
     candidates = defaultdict(list)
     for candidate in analysis.candidates:
         candidates[candidate.comparison].append(candidate)
@@ -96,7 +88,7 @@ def _comparison_lines(log: Log, analysis: Analysis, symbols: "Symbols | None") -
         yield from _candidate_lines(candidates[index])
 
 
-def _site(address: int, symbols: "Symbols | None") -> str:
+def _site(address: int, symbols: Symbols | None) -> str:
     name = symbols and symbols.name(address)
     return f"{address:#x} {name}" if name else f"{address:#x}"
 

@@ -1,32 +1,22 @@
 """`kafl doctor`."""
 
 import argparse
-from typing import Any
 
+from kafl_fuzzer_horus.build.distribution import remedy
 from kafl_fuzzer_horus.cli.display import say
-from kafl_fuzzer_horus.cli.options import add_command
+from kafl_fuzzer_horus.cli.doctor_checks import EXAMPLE_KERNEL, examine_machine
 from kafl_fuzzer_horus.errors import HorusError
 
+EXAMPLE = "kafl doctor"
 
-def add_parser(subparsers: Any) -> None:
-    add_command(
-        subparsers,
-        "doctor",
-        run,
-        "say what this machine has and lacks, and what to do about it",
-        "kafl doctor",
-    )
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It has none."""
 
 
 def run(_: argparse.Namespace) -> int:
-    from kafl_fuzzer_horus.build.distribution import remedy
-    from kafl_fuzzer_horus.cli.doctor_checks import EXAMPLE_KERNEL, examine_machine
-    from kafl_fuzzer_horus.target import source_lines
-    from kafl_fuzzer_horus.triage import debugging
-
-    programs = {"source lines": source_lines.NEEDS, "replay --gdb": debugging.NEEDS}
     failed = []
-    for check in examine_machine(programs):
+    for check in examine_machine():
         mark = "ok" if check.passed else "MISSING" if check.is_essential else "absent"
         say(f"{mark:9}{check.subject:17}{check.detail}")
         failed += [check] * (not check.passed)

@@ -17,6 +17,8 @@ from kafl_fuzzer_horus.build.qemu_source import QEMU
 from kafl_fuzzer_horus.build.sources import Source
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.examples import kernel as example_kernel
+from kafl_fuzzer_horus.target import source_lines
+from kafl_fuzzer_horus.triage import debugging
 from kafl_fuzzer_horus.vm.backends.qemu_nyx import KVM_DEVICE
 
 EXAMPLE_KERNEL = "example kernel"
@@ -34,8 +36,7 @@ class Check(NamedTuple):
     lacks: Mapping[str, str] = {}  # with Debian's package for each
 
 
-def examine_machine(programs: Mapping[str, Mapping[str, str]]) -> Iterator[Check]:
-    """`programs` gives, for each optional feature, the programs that it runs and their packages."""
+def examine_machine() -> Iterator[Check]:
     yield _host()
     try:
         cache = cache_folder()
@@ -46,7 +47,8 @@ def examine_machine(programs: Mapping[str, Mapping[str, str]]) -> Iterator[Check
         yield _vm()._replace(is_essential=True)
         yield _example_kernel(cache)
     yield _tools("user space", needs.USER_SPACE)
-    yield from (_tools(feature, packages) for feature, packages in programs.items())
+    yield _tools("source lines", source_lines.NEEDS)
+    yield _tools("replay --gdb", debugging.NEEDS)
     has_matplotlib = importlib.util.find_spec("matplotlib") is not None
     advice = "pip install matplotlib"
     yield Check("plot", has_matplotlib, "matplotlib" if has_matplotlib else advice)

@@ -4,7 +4,6 @@ import argparse
 import secrets
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from typing import Any
 
 from kafl_fuzzer_horus.campaign.dictionary import read_dictionary
 from kafl_fuzzer_horus.campaign.manager import Manager
@@ -14,7 +13,7 @@ from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.cli.campaign_options import add_campaign_options, stage_options
 from kafl_fuzzer_horus.cli.config import Layers
 from kafl_fuzzer_horus.cli.display import LiveStatus, print_status, remark_lines, say, warn
-from kafl_fuzzer_horus.cli.options import add_command, add_workdir
+from kafl_fuzzer_horus.cli.options import add_workdir
 from kafl_fuzzer_horus.cli.target_options import add_target_options
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.target.prepare import prepare_target
@@ -28,15 +27,10 @@ from kafl_fuzzer_horus.workdir.saved_settings import (
 )
 from kafl_fuzzer_horus.workdir.status import read_status
 
+EXAMPLE = "kafl fuzz --horus --example planted -w work --abort-time 20s"
 
-def add_parser(subparsers: Any) -> None:
-    parser = add_command(
-        subparsers,
-        "fuzz",
-        run,
-        "run a campaign",
-        "kafl fuzz --horus --example planted -w work --abort-time 20s",
-    )
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_workdir(parser, _settle)
     add_target_options(parser)
     add_campaign_options(parser)

@@ -9,33 +9,27 @@ import termios
 import tty
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
-from kafl_fuzzer_horus.cli.options import add_command, add_workdir
+from rich.console import Console
+from rich.live import Live
+
+from kafl_fuzzer_horus.cli.dashboard import dashboard
+from kafl_fuzzer_horus.cli.options import add_workdir
 from kafl_fuzzer_horus.workdir.folder import WorkDir
 from kafl_fuzzer_horus.workdir.watch import Watch
+
+EXAMPLE = "kafl gui -w work"
+
 
 _REFRESH_SECONDS = 0.5
 _QUIT_KEYS = (b"q", b"Q", b"\x04", b"")
 
 
-def add_parser(subparsers: Any) -> None:
-    parser = add_command(
-        subparsers,
-        "gui",
-        run,
-        "watch a campaign's workers, coverage and findings in the terminal",
-        "kafl gui -w work",
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_workdir(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from rich.console import Console
-    from rich.live import Live
-
-    from kafl_fuzzer_horus.cli.dashboard import dashboard
-
     watch = Watch(WorkDir.existing(args.workdir))
     # Titles come from the guest, so nothing in a string may be taken for markup.
     console = Console(markup=False, emoji=False, highlight=False)

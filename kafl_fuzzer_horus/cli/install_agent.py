@@ -3,25 +3,18 @@
 import argparse
 import shlex
 from pathlib import Path
-from typing import Any
 
 from kafl_fuzzer_horus.build.agent_module import build_module
 from kafl_fuzzer_horus.build.agent_patch import HARNESSES, agent_patch, harness_names
 from kafl_fuzzer_horus.build.compiler import compiler_named
 from kafl_fuzzer_horus.build.kernel import build_kernel, check_folders
-from kafl_fuzzer_horus.cli.options import add_command
 from kafl_fuzzer_horus.cli.patched_tree import change_tree
 from kafl_fuzzer_horus.errors import HorusError
 
+EXAMPLE = "kafl install-agent ~/linux --harness my_harness.c --build"
 
-def add_parser(subparsers: Any) -> None:
-    parser = add_command(
-        subparsers,
-        "install-agent",
-        run,
-        "put the agent and your harnesses into a Linux source tree",
-        "kafl install-agent ~/linux --harness my_harness.c --build",
-    )
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "tree", type=Path, metavar="TREE", help="the source; with --module, the kernel's headers"
     )

@@ -9,14 +9,27 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, NoReturn
 
+from kafl_fuzzer_horus.cli.options import add_command
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.text import printable
 
-# Each is a module of this package with add_parser(). Only the one in use is imported.
-_COMMANDS = [
-    *("fuzz", "status", "gui", "triage", "replay", "minimize", "cov", "plot", "doctor", "debug"),
-    *("bench", "install-agent", "patch-nyx", "pack"),
-]
+# Each is a module of this package with EXAMPLE, add_arguments() and run().
+_COMMANDS = {
+    "fuzz": "run a campaign",
+    "status": "show a campaign's figures, running or ended",
+    "gui": "watch a campaign's workers, coverage and findings in the terminal",
+    "triage": "list a campaign's bugs, each with its stack and whether it reproduces",
+    "replay": "run an input again and print its report, or check a fix",
+    "minimize": "shrink a finding's input, or a corpus",
+    "cov": "report the lines that a campaign covers, and where it is stuck",
+    "plot": "draw edges and speed over time, for one campaign or several",
+    "doctor": "say what this machine has and lacks, and what to do about it",
+    "debug": "show an input's comparisons and what Redqueen makes of them",
+    "bench": "measure Horus",
+    "install-agent": "put the agent and your harnesses into a Linux source tree",
+    "patch-nyx": "put Horus into your checkout of QEMU-Nyx",
+    "pack": "pack a user-space harness, or modules, into an initramfs",
+}
 
 _QEMU_FLAGS = ("--qemu-base", "--qemu-serial", "--qemu-extra")
 _EXAMPLE = "example:\n  kafl fuzz --horus --example planted -w work --abort-time 20s"
@@ -99,8 +112,14 @@ def _parser(words: list[str]) -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="print Horus's version")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in words[:1] if words and words[0] in _COMMANDS else _COMMANDS:
-        import_module(f"{__package__}.{command.replace('-', '_')}").add_parser(subparsers)
+    first = words[0] if words else ""
+    for name, summary in _COMMANDS.items():
+        # Only the one in use is imported. A file of arguments may name any.
+        if first == name or first.startswith("@"):
+            module = import_module(f"{__package__}.{name.replace('-', '_')}")
+            module.add_arguments(add_command(subparsers, name, module.run, summary, module.EXAMPLE))
+        else:
+            subparsers.add_parser(name, help=summary)
     return parser
 
 

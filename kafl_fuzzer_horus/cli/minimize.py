@@ -3,29 +3,25 @@
 import argparse
 import hashlib
 from pathlib import Path
-from typing import Any
 
 from kafl_fuzzer_horus.campaign.seeds import read_seeds
 from kafl_fuzzer_horus.cli.display import counted, remark_lines, say, warn
-from kafl_fuzzer_horus.cli.options import add_command
 from kafl_fuzzer_horus.cli.saved_target import add_saved_target, saved_target
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.inputs.replayer import read_input, replayer
 from kafl_fuzzer_horus.reports.report import Report
 from kafl_fuzzer_horus.target.values import duration, path
+from kafl_fuzzer_horus.triage.minimize import OutOfTime, cover_corpus, shrink_finding
 from kafl_fuzzer_horus.workdir import store
 from kafl_fuzzer_horus.workdir.folder import WorkDir
 
+EXAMPLE = (
+    "kafl minimize work/corpus/kasan/payload_00013 -w work -o small\n"
+    "  kafl minimize work/corpus/regular -w work -o seeds"
+)
 
-def add_parser(subparsers: Any) -> None:
-    parser = add_command(
-        subparsers,
-        "minimize",
-        run,
-        "shrink a finding's input, or a corpus",
-        "kafl minimize work/corpus/kasan/payload_00013 -w work -o small\n"
-        "  kafl minimize work/corpus/regular -w work -o seeds",
-    )
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("input", type=path, metavar="FILE|FOLDER", help="an input that fails, or a corpus")
     add("-o", "--output", type=path, required=True, metavar="OUT", help="a file, or a new folder")
@@ -44,8 +40,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _minimize_file(args: argparse.Namespace) -> int:
-    from kafl_fuzzer_horus.triage.minimize import OutOfTime, shrink_finding
-
     output: Path = args.output
     if output.is_dir() or not output.parent.is_dir():
         raise HorusError(f"-o {output}: name a file, in a folder that exists")
@@ -81,8 +75,6 @@ def _wanted(args: argparse.Namespace, reports: list[Report]) -> Report:
 
 
 def _minimize_folder(args: argparse.Namespace) -> int:
-    from kafl_fuzzer_horus.triage.minimize import cover_corpus
-
     output: Path = args.output
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise HorusError(f"-o {output} is in use: name a new or empty folder")

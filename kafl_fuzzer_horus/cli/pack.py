@@ -2,21 +2,14 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 from kafl_fuzzer_horus.build import initramfs
-from kafl_fuzzer_horus.cli.options import add_command
 from kafl_fuzzer_horus.errors import HorusError
 
+EXAMPLE = "kafl pack my_harness.c -o initrd.cpio"
 
-def add_parser(subparsers: Any) -> None:
-    parser = add_command(
-        subparsers,
-        "pack",
-        run,
-        "pack a user-space harness, or modules, into an initramfs",
-        "kafl pack my_harness.c -o initrd.cpio",
-    )
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "program", type=Path, nargs="?", metavar="PROGRAM", help="a static program, or one .c file"
     )

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from kafl_fuzzer_horus.cli.display import say
-from kafl_fuzzer_horus.cli.options import add_command, add_refused, add_workdir
+from kafl_fuzzer_horus.cli.options import add_refused, add_workdir
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.target.values import path
 from kafl_fuzzer_horus.text import one_line
 from kafl_fuzzer_horus.workdir.history import read_history
+
+EXAMPLE = "kafl plot with-redqueen without-redqueen -o compared.png"
 
 
 class _EachWorkdir(argparse.Action):
@@ -18,14 +20,7 @@ class _EachWorkdir(argparse.Action):
         args.named = [*args.named, folder]
 
 
-def add_parser(subparsers: Any) -> None:
-    parser = add_command(
-        subparsers,
-        "plot",
-        run,
-        "draw edges and speed over time, for one campaign or several",
-        "kafl plot with-redqueen without-redqueen -o compared.png",
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "workdirs",

@@ -4,16 +4,16 @@ import argparse
 import shlex
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
 
 from kafl_fuzzer_horus.cli.display import counted, say
-from kafl_fuzzer_horus.cli.options import add_command
 from kafl_fuzzer_horus.cli.saved_target import add_saved_target, guest_code, saved_target
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.inputs.replayer import Replayer, read_input, replayer
 from kafl_fuzzer_horus.target.values import path
 from kafl_fuzzer_horus.text import printable
+from kafl_fuzzer_horus.triage.debugging import debug
 from kafl_fuzzer_horus.triage.reproduce import reproduce
+from kafl_fuzzer_horus.triage.stack import symbolise
 from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.workdir import store
 from kafl_fuzzer_horus.workdir.bugs import Bug, group_bugs
@@ -22,16 +22,13 @@ from kafl_fuzzer_horus.workdir.folder import WorkDir
 from kafl_fuzzer_horus.workdir.guest_files import fingerprint, guest_changes
 from kafl_fuzzer_horus.workdir.saved_settings import check_same_harness
 
+EXAMPLE = (
+    "kafl replay work/corpus/kasan/payload_00013 -w work\n"
+    "  kafl replay --all -w work --kernel fixed/arch/x86/boot/bzImage"
+)
 
-def add_parser(subparsers: Any) -> None:
-    parser = add_command(
-        subparsers,
-        "replay",
-        run,
-        "run an input again and print its report, or check a fix",
-        "kafl replay work/corpus/kasan/payload_00013 -w work\n"
-        "  kafl replay --all -w work --kernel fixed/arch/x86/boot/bzImage",
-    )
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", nargs="?", type=path, metavar="FILE", help="the input")
     parser.add_argument(
         "--all", action="store_true", help="rerun the findings; exit status 1 if one still fails"
@@ -49,9 +46,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _replay_one(args: argparse.Namespace) -> int:
-    from kafl_fuzzer_horus.triage.debugging import debug
-    from kafl_fuzzer_horus.triage.stack import symbolise
-
     target = saved_target(args, portable=args.gdb)
     data, code = read_input(args.input, target.vm), guest_code(args, target)
     if args.gdb:

@@ -1,20 +1,17 @@
 """The guest of an earlier campaign, for the commands that run its inputs again."""
 
 import argparse
-from typing import TYPE_CHECKING
 
 from kafl_fuzzer_horus.cli.config import Layers
 from kafl_fuzzer_horus.cli.display import warn
 from kafl_fuzzer_horus.cli.options import add_workdir
 from kafl_fuzzer_horus.cli.target_options import add_target_options
+from kafl_fuzzer_horus.target.guest_code import GuestCode
 from kafl_fuzzer_horus.target.prepare import Prepared, prepare_target
 from kafl_fuzzer_horus.target.values import path, title_text
 from kafl_fuzzer_horus.workdir.folder import WorkDir
 from kafl_fuzzer_horus.workdir.guest_files import guest_changes
 from kafl_fuzzer_horus.workdir.saved_settings import load_settings
-
-if TYPE_CHECKING:
-    from kafl_fuzzer_horus.target.guest_code import GuestCode
 
 
 def add_saved_target(parser: argparse.ArgumentParser) -> None:
@@ -50,9 +47,7 @@ def saved_target(args: argparse.Namespace, *, portable: bool = False) -> Prepare
     return target
 
 
-def guest_code(args: argparse.Namespace, target: Prepared) -> "GuestCode":
-    from kafl_fuzzer_horus.target.guest_code import GuestCode
-
+def guest_code(args: argparse.Namespace, target: Prepared) -> GuestCode:
     return GuestCode(target.vm, target.vmlinux, args.modules or ())
 
 

@@ -5,19 +5,14 @@ import json
 from typing import Any
 
 from kafl_fuzzer_horus.cli.display import print_status
-from kafl_fuzzer_horus.cli.options import add_command, add_workdir
+from kafl_fuzzer_horus.cli.options import add_workdir
 from kafl_fuzzer_horus.workdir.folder import WorkDir
 from kafl_fuzzer_horus.workdir.status import Status, read_status
 
+EXAMPLE = "kafl status -w work --json"
 
-def add_parser(subparsers: Any) -> None:
-    parser = add_command(
-        subparsers,
-        "status",
-        run,
-        "show a campaign's figures, running or ended",
-        "kafl status -w work --json",
-    )
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_workdir(parser)
     parser.add_argument("--json", action="store_true", help="print JSON")
 

@@ -3,32 +3,26 @@
 import argparse
 import json
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from kafl_fuzzer_horus.cli.display import counted, replay_command, say, warn
-from kafl_fuzzer_horus.cli.options import add_command
 from kafl_fuzzer_horus.cli.saved_target import add_saved_target, guest_code, saved_target
 from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.inputs.replayer import replayer
+from kafl_fuzzer_horus.triage.assessment import Assessment, as_replayed, as_saved, with_stacks
+from kafl_fuzzer_horus.triage.stack import Call
 from kafl_fuzzer_horus.workdir.bugs import Bug, group_bugs
 from kafl_fuzzer_horus.workdir.folder import WorkDir
 from kafl_fuzzer_horus.workdir.saved_settings import check_same_harness
 from kafl_fuzzer_horus.workdir.status import read_status
 
-if TYPE_CHECKING:
-    from kafl_fuzzer_horus.triage.assessment import Assessment
-    from kafl_fuzzer_horus.triage.stack import Call
+EXAMPLE = "kafl triage -w work"
+
 
 _CALLS_SHOWN = 10
 
 
-def add_parser(subparsers: Any) -> None:
-    parser = add_command(
-        subparsers,
-        "triage",
-        run,
-        "list a campaign's bugs, each with its stack and whether it reproduces",
-        "kafl triage -w work",
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON, with whole stacks")
     parser.add_argument(
         "--no-replay", action="store_true", help="go by the saved logs, and boot no guest"
@@ -55,10 +49,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _examine(args: argparse.Namespace, bugs: list[Bug]) -> "list[Assessment]":
-    from kafl_fuzzer_horus.inputs.replayer import replayer
-    from kafl_fuzzer_horus.triage.assessment import as_replayed, as_saved, with_stacks
-
+def _examine(args: argparse.Namespace, bugs: list[Bug]) -> list[Assessment]:
     assessments, code = None, None
     try:
         target = saved_target(args)
@@ -72,7 +63,7 @@ def _examine(args: argparse.Namespace, bugs: list[Bug]) -> "list[Assessment]":
     return with_stacks(assessments or [as_saved(bug.findings) for bug in bugs], code)
 
 
-def _lines(workdir: WorkDir, bug: Bug, assessment: "Assessment") -> Iterator[str]:
+def _lines(workdir: WorkDir, bug: Bug, assessment: Assessment) -> Iterator[str]:
     finding = assessment.finding
     yield f"#{finding.id} {bug.kind}: {bug.title}"
     yield f"  seen    {counted(bug.hits, 'time')}, {counted(len(bug.findings), 'input')} saved"
@@ -85,7 +76,7 @@ def _lines(workdir: WorkDir, bug: Bug, assessment: "Assessment") -> Iterator[str
     yield f"  replay  {replay_command(workdir, finding.input)}"
 
 
-def _status(assessment: "Assessment") -> str:
+def _status(assessment: Assessment) -> str:
     if assessment.reproduces is None:
         return "not replayed"
     if assessment.reproduces:
@@ -93,13 +84,13 @@ def _status(assessment: "Assessment") -> str:
     return "does not reproduce" + (f"; now gives: {assessment.now}" if assessment.now else "")
 
 
-def _call(call: "Call") -> str:
+def _call(call: Call) -> str:
     words = [call.function, call.file and f"{call.file}:{call.line}"]
     words += ["[inline]" if call.inlined else call.module and f"[{call.module}]"]
     return " ".join(filter(None, words))
 
 
-def _as_json(workdir: WorkDir, bug: Bug, assessment: "Assessment") -> dict[str, Any]:
+def _as_json(workdir: WorkDir, bug: Bug, assessment: Assessment) -> dict[str, Any]:
     finding = assessment.finding
     return {
         "id": finding.id,

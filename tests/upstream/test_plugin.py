@@ -51,7 +51,7 @@ def test_the_engine_is_not_taken_from_a_variable(kafl, monkeypatch):
 
 
 def test_an_ordinary_command_does_not_import_the_plugin():
-    code = "import sys, kafl_fuzzer_horus.cli.main as m; m._parser([]); print(*sys.modules)"
+    code = "import sys, kafl_fuzzer_horus.cli.main as m; m._parser(['@']); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "kafl_fuzzer_horus.cli.bench" in modules
     assert "kafl_fuzzer_horus.upstream" not in modules
