@@ -7,7 +7,8 @@ from hashlib import sha256
 from kafl_fuzzer_horus.campaign.messages import Import, Imported, Lost, Roster, Shared, Tokens
 from kafl_fuzzer_horus.stages.entry import INITIAL, CorpusEntry
 from kafl_fuzzer_horus.vm.coverage import EDGE_BYTES, Edges, Novelty, SeenMap, edge_ids
-from kafl_fuzzer_horus.workdir.records import KINDS, Accepted, Advanced, Discovery, Trimmed
+from kafl_fuzzer_horus.vm.discovery import Discovery
+from kafl_fuzzer_horus.workdir.records import KINDS, Accepted, Advanced, Trimmed
 
 TITLES_MAX = 10_000
 

@@ -23,14 +23,15 @@ from kafl_fuzzer_horus.campaign.messages import (
     WorkerMessage,
 )
 from kafl_fuzzer_horus.campaign.pool import LocalPool, MakePool
-from kafl_fuzzer_horus.campaign.recheck import rechecking
-from kafl_fuzzer_horus.campaign.recovery import saved_inputs
+from kafl_fuzzer_horus.campaign.recovery import recheck, saved_inputs
 from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.campaign.stats import StatsWriter
 from kafl_fuzzer_horus.campaign.tally import Tally
 from kafl_fuzzer_horus.campaign.worker_process import stop_signals_calling
 from kafl_fuzzer_horus.errors import HorusError
+from kafl_fuzzer_horus.inputs.replayer import replayer
 from kafl_fuzzer_horus.vm.batch import InputTooLarge
+from kafl_fuzzer_horus.vm.discovery import Discovery
 from kafl_fuzzer_horus.workdir import store
 from kafl_fuzzer_horus.workdir.durability import BackgroundSync
 from kafl_fuzzer_horus.workdir.folder import WorkDir
@@ -38,7 +39,7 @@ from kafl_fuzzer_horus.workdir.guest_files import fingerprint
 from kafl_fuzzer_horus.workdir.guest_logs import GuestLogs
 from kafl_fuzzer_horus.workdir.inbox import Inbox
 from kafl_fuzzer_horus.workdir.journal import Journal
-from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Counters, Discovery, Trimmed
+from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Counters, Trimmed
 from kafl_fuzzer_horus.workdir.status import Figures, read_figures
 
 # Between these, the manager sleeps for a tenth of the time since it last had news.
@@ -156,16 +157,20 @@ class Manager:
     def _recheck(self, stale: list[Accepted]) -> None:
         """What no longer holds stays on the disk, but must not make a new input seem known."""
         self._monitor.rechecks(len(stale))
-        with rechecking(self._settings, self._workdir, self._guest) as recheck:
+        findings = []
+        with replayer(self._settings.vm, self._settings.ignored_titles) as runner:
             for old in stale:
-                if new := recheck.updated(old):
+                same, others = recheck(runner, self._workdir, old)
+                findings += others
+                if same:
+                    new = old._replace(discovery=same._replace(guest=self._guest))
                     new = store.overwrite(self._workdir, self._logs, self._corpus, new)
                     self._journal.add(new)
                     self._corpus.apply(new)
                     self._has_unsynced = True
                 else:
                     self._corpus.counts[old.discovery.kind] += 1
-        for found in recheck.findings:
+        for found in findings:
             self._handle(0, found)
 
     def _check_size(self, data: bytes) -> None:

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Counters, Discovery, Trimmed
+from kafl_fuzzer_horus.vm.discovery import Discovery
+from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Counters, Trimmed
 
 
 class Tokens(NamedTuple):

@@ -20,10 +20,11 @@ from kafl_fuzzer_horus.campaign.messages import (
 )
 from kafl_fuzzer_horus.inputs.format import Format
 from kafl_fuzzer_horus.reports.report import Report
-from kafl_fuzzer_horus.vm.executor import Executor, Observer, Outcome
-from kafl_fuzzer_horus.vm.ignored import IgnoredTitles
+from kafl_fuzzer_horus.vm.discovery import Discovery
+from kafl_fuzzer_horus.vm.executor import Executor, Observer
+from kafl_fuzzer_horus.vm.output import Listener
 from kafl_fuzzer_horus.workdir.guest_logs import STREAM_BYTES_MAX
-from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Counters, Discovery, Trimmed
+from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Counters, Trimmed
 
 _HEARTBEAT_SECONDS = 0.2
 
@@ -32,7 +33,7 @@ class Stop(BaseException):
     """Ends a worker, as asked."""
 
 
-class Uplink(IgnoredTitles, Observer):
+class Uplink(Listener, Observer):
     """A campaign's only worker applies its own discoveries at once, by the manager's rules.
 
     It then has no use for the manager's answers, whose timing would keep it from replaying.
@@ -88,24 +89,24 @@ class Uplink(IgnoredTitles, Observer):
         self._corpus.apply(record)
         self._reports.append(record)
 
-    def found(self, outcome: Outcome) -> None:
+    def found(self, discovery: Discovery) -> None:
         assert self._executor
-        discovery = Discovery.of(self._format.saved(outcome), parent=self.entry)
+        discovery = self._format.saved(discovery)._replace(parent=self.entry)
         title = discovery.title
-        if outcome.report:
+        if discovery.report:
             if discovery.kind == "timeout":
                 self._executor.reruns.note_hang(title)
             if self.is_ignored(title):
                 return
             if title in self._hits or len(self._hits) < TITLES_MAX:
                 self._hits[title] += 1
-        elif outcome.edges:
+        elif discovery.edges:
             self.has_found_coverage = True
         if self._corpus.is_news(discovery):
             self._reports.append(discovery)
             if self._is_alone:
                 self._corpus.apply(Accepted(self._corpus.last_id + 1, discovery))
-            elif outcome.report:
+            elif discovery.report:
                 self._corpus.note_finding(discovery)
 
     def reported_early(self, report: Report) -> None:

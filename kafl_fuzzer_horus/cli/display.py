@@ -15,7 +15,7 @@ from kafl_fuzzer_horus.campaign.messages import ReportedEarly
 from kafl_fuzzer_horus.campaign.seeds import Remarks
 from kafl_fuzzer_horus.campaign.settings import Settings
 from kafl_fuzzer_horus.text import printable
-from kafl_fuzzer_horus.workdir.bugs import group_bugs
+from kafl_fuzzer_horus.workdir.findings import group_bugs
 from kafl_fuzzer_horus.workdir.folder import WorkDir
 from kafl_fuzzer_horus.workdir.records import KINDS, Accepted
 from kafl_fuzzer_horus.workdir.status import Figures, Status

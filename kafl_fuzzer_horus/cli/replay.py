@@ -16,8 +16,7 @@ from kafl_fuzzer_horus.triage.reproduce import reproduce
 from kafl_fuzzer_horus.triage.stack import symbolise
 from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.workdir import store
-from kafl_fuzzer_horus.workdir.bugs import Bug, group_bugs
-from kafl_fuzzer_horus.workdir.findings import Finding
+from kafl_fuzzer_horus.workdir.findings import Bug, Finding, group_bugs
 from kafl_fuzzer_horus.workdir.folder import WorkDir
 from kafl_fuzzer_horus.workdir.guest_files import fingerprint, guest_changes
 from kafl_fuzzer_horus.workdir.saved_settings import check_same_harness
@@ -108,7 +107,7 @@ def _verdict(
     runner: Replayer, bug: Bug, titles: set[str], proves_fix: Callable[[Finding], bool]
 ) -> tuple[str, str]:
     indent = "\n" + " " * 12
-    if runner.ignored.is_ignored(bug.title):
+    if runner.vm.listener.is_ignored(bug.title):
         return "ignored", ""
     finding, same, others = reproduce(runner, bug.findings)
     if same:

@@ -11,7 +11,7 @@ from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.inputs.replayer import replayer
 from kafl_fuzzer_horus.triage.assessment import Assessment, as_replayed, as_saved, with_stacks
 from kafl_fuzzer_horus.triage.stack import Call
-from kafl_fuzzer_horus.workdir.bugs import Bug, group_bugs
+from kafl_fuzzer_horus.workdir.findings import Bug, group_bugs
 from kafl_fuzzer_horus.workdir.folder import WorkDir
 from kafl_fuzzer_horus.workdir.saved_settings import check_same_harness
 from kafl_fuzzer_horus.workdir.status import read_status

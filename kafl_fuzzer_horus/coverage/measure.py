@@ -49,11 +49,11 @@ def measure(
     images = [code.kernel] if code.kernel else []
     with replayer(replace(config, records_code=True), ignored) as runner:
         pioneers, failing = [], set()
-        for outcome in runner.run_many(map(read, corpus)):
-            if not outcome.report:
-                pioneers.append(outcome.input.payload)
-            elif not outcome.report.is_survivable:
-                failing.add(outcome.input.payload)
+        for discovery in runner.run_many(map(read, corpus)):
+            if not discovery.report:
+                pioneers.append(discovery.input.payload)
+            elif not discovery.report.is_survivable:
+                failing.add(discovery.input.payload)
         edges, executed = runner.executor.seen.edge_count, executed_code(runner.vm.files)
         listings = [Listing(each, executed) for each in images + code.place_modules(executed)]
 

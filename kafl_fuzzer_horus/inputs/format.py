@@ -6,7 +6,7 @@ from random import Random
 from typing import Any, ClassVar, NamedTuple
 
 from kafl_fuzzer_horus.inputs.havoc import Havoc
-from kafl_fuzzer_horus.vm.executor import Outcome
+from kafl_fuzzer_horus.vm.discovery import Discovery
 from kafl_fuzzer_horus.vm.machine import Vm
 from kafl_fuzzer_horus.vm.runner import Runner
 
@@ -64,10 +64,8 @@ class Format(ABC):
     def load(self, saved: bytes) -> bytes:
         return saved
 
-    def saved(self, outcome: Outcome) -> Outcome:
-        return outcome._replace(
-            input=outcome.input._replace(payload=self.save(outcome.input.payload))
-        )
+    def saved(self, found: Discovery) -> Discovery:
+        return found._replace(input=found.input._replace(payload=self.save(found.input.payload)))
 
     def fields(self, payload: bytes) -> bytes:
         """The bytes that Redqueen may colour and edit."""

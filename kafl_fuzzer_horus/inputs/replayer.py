@@ -11,9 +11,10 @@ from kafl_fuzzer_horus.input_files import read_start
 from kafl_fuzzer_horus.inputs.formats import format_of
 from kafl_fuzzer_horus.reports.report import Report
 from kafl_fuzzer_horus.vm.config import VmConfig
-from kafl_fuzzer_horus.vm.executor import Executor, Observer, Outcome
-from kafl_fuzzer_horus.vm.ignored import IgnoredTitles
+from kafl_fuzzer_horus.vm.discovery import Discovery
+from kafl_fuzzer_horus.vm.executor import Executor, Observer
 from kafl_fuzzer_horus.vm.machine import Vm
+from kafl_fuzzer_horus.vm.output import Listener
 
 _INPUTS_AT_ONCE = 256
 
@@ -30,45 +31,43 @@ def read_input(file: Path, config: VmConfig) -> bytes:
 class Replayer(Observer):
     """It takes and gives payloads as their files have them."""
 
-    def __init__(self, vm: Vm, ignored: IgnoredTitles) -> None:
+    def __init__(self, vm: Vm) -> None:
         self.vm = vm
-        self.ignored = ignored
-        self._collect: Callable[[Outcome], object] = id
+        self._collect: Callable[[Discovery], object] = id
         self.executor = Executor(vm, self, outlives_aborts=True)
         self.format = format_of(vm)
 
     def run(self, data: bytes) -> list[Report]:
         """One for each bug that the input meets, with the long wait."""
-        return [each.report for each in self.outcomes(data) if each.report]
+        return [each.report for each in self.discoveries(data) if each.report]
 
-    def outcomes(self, data: bytes, *, keeps: bool = False) -> list[Outcome]:
-        outcomes: list[Outcome] = []
-        self._collect = outcomes.append
+    def discoveries(self, data: bytes, *, keeps: bool = False) -> list[Discovery]:
+        discoveries: list[Discovery] = []
+        self._collect = discoveries.append
         self.executor.run(self.format.load(data), "replay", keeps=keeps)
-        return outcomes
+        return discoveries
 
-    def run_many(self, inputs: Iterable[bytes]) -> Iterator[Outcome]:
+    def run_many(self, inputs: Iterable[bytes]) -> Iterator[Discovery]:
         """Gives only those that meet a bug, or add to `executor.seen`."""
         remaining = map(self.format.load, inputs)
-        outcomes: list[Outcome] = []
-        self._collect = outcomes.append
+        discoveries: list[Discovery] = []
+        self._collect = discoveries.append
         while self.executor.run_batch(islice(remaining, _INPUTS_AT_ONCE), "replay"):
-            yield from outcomes
-            outcomes.clear()
+            yield from discoveries
+            discoveries.clear()
 
     def paths(self, inputs: Iterable[bytes]) -> list[int]:
         """A hash of each one's coverage, or 0 if its run does not end well."""
         self._collect = id
         return self.executor.run_batch(map(self.format.load, inputs), "replay")
 
-    def found(self, outcome: Outcome) -> None:
-        if not (outcome.report and self.ignored.is_ignored(outcome.report.title)):
-            self._collect(self.format.saved(outcome))
+    def found(self, discovery: Discovery) -> None:
+        if not (discovery.report and self.vm.listener.is_ignored(discovery.report.title)):
+            self._collect(self.format.saved(discovery))
 
 
 @contextmanager
 def replayer(config: VmConfig, ignored: Sequence[str]) -> Iterator[Replayer]:
     """Boots the guest. Each input starts from the snapshot, whatever --reload says."""
-    listener = IgnoredTitles(ignored)
-    with Vm(replace(config, reload=1), listener=listener) as vm:
-        yield Replayer(vm, listener)
+    with Vm(replace(config, reload=1), listener=Listener(ignored)) as vm:
+        yield Replayer(vm)

@@ -14,8 +14,8 @@ from kafl_fuzzer_horus.symbols.elf import Symbols
 from kafl_fuzzer_horus.target.guest_code import GuestCode
 from kafl_fuzzer_horus.vm.config import TIMEOUT_SECONDS_MAX, VmConfig
 from kafl_fuzzer_horus.vm.executed import executed_code
-from kafl_fuzzer_horus.vm.ignored import IgnoredTitles
 from kafl_fuzzer_horus.vm.machine import Vm, VmLost
+from kafl_fuzzer_horus.vm.output import Listener
 
 _GDB = "gdb-multiarch" if CROSS_PREFIX else "gdb"
 NEEDS = {_GDB: _GDB}
@@ -37,7 +37,7 @@ def debug(
     with tempfile.TemporaryDirectory(prefix="horus-gdb-") as folder:
         socket = Path(folder, "socket")
         unhurried = replace(config, gdb_socket=socket, wall_timeout=_WALL_SECONDS, reload=1)
-        with Vm(unhurried, listener=IgnoredTitles(ignored)) as vm:
+        with Vm(unhurried, listener=Listener(ignored)) as vm:
             vm.timeout = TIMEOUT_SECONDS_MAX
             steps = _gdb_steps(socket, kernel, modules, config.harness)
             options = [word for step in steps for word in ("-ex", step)]

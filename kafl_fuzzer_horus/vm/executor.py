@@ -2,11 +2,11 @@
 
 import sys
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from kafl_fuzzer_horus.reports.report import Report, parse_report
 from kafl_fuzzer_horus.vm.conditions import Conditions, Input
-from kafl_fuzzer_horus.vm.coverage import NO_EDGES, Edges, Novelty, SeenMap
+from kafl_fuzzer_horus.vm.coverage import NO_EDGES, Novelty, SeenMap
+from kafl_fuzzer_horus.vm.discovery import Discovery
 from kafl_fuzzer_horus.vm.machine import Result, Vm, VmAborted, VmLost
 from kafl_fuzzer_horus.vm.reruns import Reruns
 from kafl_fuzzer_horus.vm.runner import Trace
@@ -19,24 +19,10 @@ _INPUT_COST, _TRACE_COST, _LOG_BYTE_COST = 2e-6, 3e-5, 3e-9
 _WORTH = {Novelty.EDGE: 1, Novelty.COUNT: 0.25, Novelty.NOTHING: 0}
 
 
-class Outcome(NamedTuple):
-    """A run gives one for each bug that it meets, and one more if it ends well and is new."""
-
-    input: Input
-    method: str
-    edges: Edges = NO_EDGES
-    path: int = 0
-    cost: float = 0
-    starved: bool = False
-    survived: bool = False  # the run went on after a report
-    report: Report | None = None
-    reproduces: bool = True  # when run alone, from the snapshot
-
-
 class Observer:
     """Whoever uses an executor can override these."""
 
-    def found(self, outcome: Outcome) -> None: ...
+    def found(self, discovery: Discovery) -> None: ...
 
     def execs_left(self) -> int:
         """Raises to end the campaign."""
@@ -184,10 +170,10 @@ class Executor:
             self._observer.found(loss)
         return None
 
-    def _losses(self, data: bytes, method: str, error: Exception) -> list[Outcome]:
+    def _losses(self, data: bytes, method: str, error: Exception) -> list[Discovery]:
         last = parse_report("crash", str(error).encode(), self.vm.output.text())
-        lost = self._parent._replace(payload=data)
-        return [Outcome(lost, method, report=each) for each in [*self.vm.survived(), last]]
+        lost = Discovery("crash", self._parent._replace(payload=data), NO_EDGES, 0, 0, method)
+        return [lost.with_report(each) for each in [*self.vm.survived(), last]]
 
     def _note_abort(self, data: bytes, method: str, error: VmAborted) -> None:
         for loss in self._losses(data, method, error):
@@ -209,70 +195,70 @@ class Executor:
             return path
         if has_reports and not vm.output.is_exact and vm.config.reload == 1:
             return self._run_judged(data, method)
-        outcome = self._outcome(data, method, path)
-        is_new = is_regular and bool(novelty and self.seen.fresh(outcome.edges))
+        discovery = self._discovery(data, method, path)
+        is_new = is_regular and bool(novelty and self.seen.fresh(discovery.edges))
         is_doubtful = is_new and not self._backend.replays_runs
         if is_regular and not is_doubtful:
             vm.coverage.mark_seen()
         wants_wait = vm.wanted_wait and not vm.conditions.waits_long
         if has_reports:
-            self._report(outcome, vm.reports())
+            self._report(discovery, vm.reports())
         if is_doubtful and not self._repeats(data, method, path):
             return path
         if is_regular and (is_new or keeps):
             self.finds += _WORTH[Novelty(novelty)] * is_new
             if wants_wait:
-                outcome = self._cheaper(outcome, self._wait_long(outcome, traced))
-            elif outcome.input.waits_long and vm.conditions.cost_limit:
-                outcome = self._cheaper(self._wait_briefly(outcome, traced), outcome)
-            self.seen.merge(outcome.edges)
-            self._observer.found(outcome)
+                discovery = self._cheaper(discovery, self._wait_long(discovery, traced))
+            elif discovery.input.waits_long and vm.conditions.cost_limit:
+                discovery = self._cheaper(self._wait_briefly(discovery, traced), discovery)
+            self.seen.merge(discovery.edges)
+            self._observer.found(discovery)
         return path if is_regular else 0
 
-    def _outcome(self, data: bytes, method: str, path: int) -> Outcome:
+    def _discovery(self, data: bytes, method: str, path: int) -> Discovery:
         vm = self.vm
         starved, waited = vm.result is Result.STARVED, vm.wanted_wait and vm.conditions.waits_long
         edges, survived = vm.coverage.edges(), bool(vm.output.reports)
         ran = self._parent._replace(payload=data, waits_long=waited)
-        return Outcome(ran, method, edges, path, vm.cost, starved, survived)
+        return Discovery("regular", ran, edges, path, vm.cost, method, starved, survived)
 
-    def _report(self, outcome: Outcome, reports: list[Report]) -> None:
+    def _report(self, discovery: Discovery, reports: list[Report]) -> None:
         vm = self.vm
         again = reports
         # The VM restores its snapshot after any report.
         if reports and not vm.config.replays_runs:
             is_alive = (
-                self._run_alone(outcome.input.payload, outcome.method, traced=False) is not None
+                self._run_alone(discovery.input.payload, discovery.method, traced=False) is not None
             )
             again = vm.reports() if is_alive else []
         for report in reports:
             reproduces = any(report.title == each.title for each in again)
-            self._observer.found(outcome._replace(report=report, reproduces=reproduces))
+            self._observer.found(discovery.with_report(report, reproduces))
 
-    def _wait_long(self, short: Outcome, traced: bool) -> Outcome:
+    def _wait_long(self, short: Discovery, traced: bool) -> Discovery:
         """Lets the input's timers fire, and reports what they meet."""
         vm = self.vm
         with self.vm.under(Conditions()):
             if self._run_alone(short.input.payload, short.method, traced) is None:
                 return short
-            long = self._outcome(short.input.payload, short.method, vm.novelty()[1])
+            long = self._discovery(short.input.payload, short.method, vm.novelty()[1])
             is_regular = vm.result.kind == "regular"
             self._report(long, vm.reports())
         return long if is_regular else short
 
-    def _wait_briefly(self, long: Outcome, traced: bool) -> Outcome:
+    def _wait_briefly(self, long: Discovery, traced: bool) -> Discovery:
         vm, short = self.vm, long
         with self.vm.under(Conditions(waits_long=False)):
             if self._run_alone(long.input.payload, long.method, False) in (
                 Result.SUCCESS,
                 Result.STARVED,
             ):
-                short = self._outcome(long.input.payload, long.method, vm.novelty()[1])
+                short = self._discovery(long.input.payload, long.method, vm.novelty()[1])
         if traced:  # The caller will read the log.
             self._run_alone(long.input.payload, long.method, traced)
         return short if self.seen.fresh(short.edges) else long
 
-    def _cheaper(self, short: Outcome, long: Outcome) -> Outcome:
+    def _cheaper(self, short: Discovery, long: Discovery) -> Discovery:
         """An input's mutants wait for its timers only if those run new code."""
         self.seen.merge(short.edges)
         return long if self.seen.fresh(long.edges, Novelty.EDGE) else short
@@ -281,9 +267,9 @@ class Executor:
         """For a run that has met its cost limit."""
         vm, waits_long = self.vm, self.vm.conditions.waits_long
         if survived := vm.survived():
-            cut_short = self._outcome(data, method, 0)
+            cut_short = self._discovery(data, method, 0)
             for report in survived:
-                self._observer.found(cut_short._replace(report=report))
+                self._observer.found(cut_short.with_report(report))
 
         def times_out(limit: float) -> bool:
             with self.vm.under(Conditions(limit, waits_long=waits_long)):

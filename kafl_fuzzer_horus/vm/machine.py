@@ -21,7 +21,7 @@ from kafl_fuzzer_horus.vm.guest_memory import GuestMemory
 from kafl_fuzzer_horus.vm.initramfs import boot_diagnosed
 from kafl_fuzzer_horus.vm.output import GuestOutput, Listener
 from kafl_fuzzer_horus.vm.process import QemuProcess
-from kafl_fuzzer_horus.vm.transport import HorusTransport, TextTransport, Transport
+from kafl_fuzzer_horus.vm.transport import HorusTransport, TextTransport
 
 _FROZEN_AFTER_EXTRA_SECONDS = 3
 _LOAD_SECONDS = 10
@@ -56,7 +56,7 @@ class VmAborted(HorusError):
 
 
 class Vm:
-    transport: Transport
+    transport: HorusTransport | TextTransport
 
     def __init__(
         self,
@@ -72,12 +72,12 @@ class Vm:
         self._worker_id = worker_id
         self._snapshot = snapshot or Snapshot(config.backend)
         self._workdir = workdir
-        self._listener = listener or Listener()
+        self.listener = listener or Listener()
         self._process: QemuProcess | None = None
         self._memory: GuestMemory | None = None
         self.files = files = VmFiles(config, worker_id, self._snapshot)
         self.batch = Batch(files, config.max_input)
-        self.output = GuestOutput(files.serial, self._listener)
+        self.output = GuestOutput(files.serial, self.listener)
         self._aux = files.aux.pointer("NyxAux")
         self._runner = runner = ffi.new("struct horus_runner *")
         runner.aux, runner.batch = self._aux, self.batch.native
@@ -134,7 +134,7 @@ class Vm:
             raise
         aux.total_cost, aux.timeouts = totals
         for report in self.survived():
-            self._listener.reported_early(report)
+            self.listener.reported_early(report)
         self.output.start_run()
         backend = self.config.backend
         if backend.opens_files_at_start:
@@ -292,7 +292,7 @@ class Vm:
             if has_turn and self._aux.state == lib.NYX_STATE_FUZZING:
                 break
             self.output.collect_serial()
-            self._listener.waiting()
+            self.listener.waiting()
             if time.monotonic() > deadline and load:
                 raise VmLost(f"QEMU did not load the snapshot within {limit:g} s")
             if time.monotonic() > deadline:
@@ -365,7 +365,7 @@ class Vm:
             if event == lib.HORUS_VM_GONE:
                 cause = self._process.cause_of_exit() if self._process else None
                 raise VmLost(f"QEMU exited: {cause or 'the guest stopped it'}")
-            self._listener.waiting()
+            self.listener.waiting()
             now = time.monotonic()
             if (self.batch.done, self._aux.pulse) != progress:
                 progress, since = (self.batch.done, self._aux.pulse), now

@@ -1,8 +1,9 @@
 """What the guest prints, through hypercalls and on its serial port."""
 
 import os
+from collections.abc import Sequence
 
-from kafl_fuzzer_horus.reports.report import Report
+from kafl_fuzzer_horus.reports.report import Report, parse_report
 from kafl_fuzzer_horus.vm.memory_file import MemoryFile
 
 # A report starts within the first, and a flood's last words are in the second.
@@ -15,12 +16,21 @@ _REPORTS_MAX = 16
 class Listener:
     """Whoever uses a VM can override these."""
 
+    def __init__(self, ignored: Sequence[str] = ()) -> None:
+        self._ignored = ignored  # what --ignore names
+
+    def is_ignored(self, title: str) -> bool:
+        return any(text in title for text in self._ignored)
+
     def printed(self, stream: str, text: bytes) -> None:
         """`stream` is `hprintf` or `serial`."""
 
     def ignores(self, output: bytes | bytearray) -> bool:
         """Whether the run is to go on, should the guest now report a crash with this output."""
-        return False
+        if not self._ignored:
+            return False
+        report = parse_report("crash", b"", bytes(output))
+        return report.is_survivable and self.is_ignored(report.title)
 
     def reported_early(self, report: Report) -> None:
         """The guest has survived a bug before its snapshot."""

@@ -3,7 +3,7 @@
 import shutil
 from mmap import mmap
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from kafl_fuzzer_horus.native import ffi
 from kafl_fuzzer_horus.vm.files import VmFiles
@@ -18,15 +18,8 @@ class Comparisons(NamedTuple):
     capped: int
 
 
-class Transport(Protocol):
-    payload: memoryview  # the guest's buffer: size, then data
-
-    def comparisons(self) -> Comparisons:
-        """Those of the last run, which must have been traced."""
-
-
 class HorusTransport:
-    """Both are in guest RAM."""
+    """Both are in guest RAM. `payload` is the guest's buffer: size, then data."""
 
     def __init__(self, ram: MemoryFile, layout_file: MemoryFile, payload: mmap | None) -> None:
         """On QEMU-Nyx the `payload`'s pages stay in Nyx's own file."""
@@ -39,6 +32,7 @@ class HorusTransport:
         self._counts = layout.comparisons
 
     def comparisons(self) -> Comparisons:
+        """Those of the last run, which must have been traced."""
         counts = self._counts
         return Comparisons(self._records[: counts.bytes], counts.dropped, counts.capped)
 

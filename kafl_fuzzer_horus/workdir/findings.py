@@ -1,5 +1,7 @@
-"""A saved finding."""
+"""Saved findings, which make one bug for each title."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,3 +27,21 @@ class Finding(NamedTuple):
         retitled = parse_report(self.kind, self.title.encode(), b""), self.saved_report()
         is_hang = self.kind == report.kind == "timeout"
         return is_hang or any(report.title == each.title for each in retitled)
+
+
+class Bug(NamedTuple):
+    kind: str
+    title: str
+    hits: int  # runs that ended in it
+    findings: list[Finding]  # oldest first
+
+
+def group_bugs(findings: Iterable[Finding], hits: Mapping[str, int]) -> list[Bug]:
+    """In the order in which they were found."""
+    groups = defaultdict(list)
+    for finding in findings:
+        groups[finding.kind, finding.title].append(finding)
+    return [
+        Bug(kind, title, max(hits.get(title, 0), len(members)), members)
+        for (kind, title), members in groups.items()
+    ]

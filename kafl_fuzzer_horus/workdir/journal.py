@@ -13,8 +13,9 @@ from typing import Any
 import msgpack
 
 from kafl_fuzzer_horus.vm.conditions import Input
+from kafl_fuzzer_horus.vm.discovery import Discovery
 from kafl_fuzzer_horus.workdir.folder import FORMAT, WorkDir
-from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Discovery, Trimmed
+from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Trimmed
 
 _RECORD_BYTES_MAX = 1 << 30
 # Format 1 wrote lists: [id, [these fields], state] and, for a change, [id, state, payload or nil].

@@ -6,44 +6,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kafl_fuzzer_horus.stages.entry import INITIAL
-from kafl_fuzzer_horus.vm.conditions import Input
 from kafl_fuzzer_horus.vm.coverage import Edges
-from kafl_fuzzer_horus.vm.executor import Outcome
+from kafl_fuzzer_horus.vm.discovery import Discovery
 
 KINDS = ("regular", "crash", "kasan", "timeout")
-
-
-class Discovery(NamedTuple):
-    """An input that a worker thinks is worth keeping."""
-
-    kind: str
-    input: Input
-    edges: Edges
-    path: int
-    cost: float
-    parent: int  # 0 for a seed
-    method: str
-    starved: bool = False
-    title: str = ""
-    output: bytes = b""
-    # Of a finding: whether it recurs when run alone. None if nobody has tried.
-    reproduces: bool | None = None
-    survived: bool = False  # the run went on after this report or, if it is regular, after any
-    guest: str = ""  # the fingerprint of the one that gave these edges; format 1 has none
-
-    @classmethod
-    def of(cls, outcome: Outcome, parent: int) -> "Discovery":
-        ran, method, edges, path, cost, starved, survived, report, reproduces = outcome
-        found = cls("regular", ran, edges, path, cost, parent, method, starved)
-        if not report:
-            return found._replace(survived=survived)
-        return found._replace(
-            kind=report.kind,
-            title=report.title,
-            output=report.log.encode(),
-            reproduces=reproduces,
-            survived=survived and report.is_survivable,
-        )
 
 
 class Accepted(NamedTuple):

@@ -11,12 +11,13 @@ from kafl_fuzzer_horus.stages.entry import FINAL, INITIAL
 from kafl_fuzzer_horus.vm.conditions import Input
 from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.coverage import NO_EDGES, Edges, Novelty, SeenMap, hashed_edges
+from kafl_fuzzer_horus.vm.discovery import Discovery
 from kafl_fuzzer_horus.workdir.durability import is_damaged_copy
 from kafl_fuzzer_horus.workdir.findings import Finding
 from kafl_fuzzer_horus.workdir.folder import WorkDir
 from kafl_fuzzer_horus.workdir.guest_logs import GuestLogs
 from kafl_fuzzer_horus.workdir.journal import Journal
-from kafl_fuzzer_horus.workdir.records import KINDS, Accepted, Advanced, Discovery, Trimmed
+from kafl_fuzzer_horus.workdir.records import KINDS, Accepted, Advanced, Trimmed
 
 # Beside the edges and the title. Format 1 has none of them.
 _FIELDS = ("guest", "reproduces", "survived")
@@ -45,13 +46,10 @@ def overwrite(workdir: WorkDir, logs: GuestLogs, corpus: Inventory, saved: Accep
     number, found, _ = saved
     log = workdir.log_path(found.kind, number)
     is_kept = number <= corpus.last_id and log.exists()
-    if (
-        found.output
-        and not is_kept
-        and logs.admit_finding(found.output, corpus.has_new_title(found))
-    ):
-        workdir.write(log, found.output, durable=True)
-    accepted = saved._replace(discovery=found._replace(output=b""))
+    text = found.report.log.encode() if found.report else b""
+    if text and not is_kept and logs.admit_finding(text, corpus.has_new_title(found)):
+        workdir.write(log, text, durable=True)
+    accepted = saved._replace(discovery=found._replace(report=None))
     write(workdir, corpus, accepted)
     return accepted
 

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kafl_fuzzer_horus.workdir import store
-from kafl_fuzzer_horus.workdir.bugs import Bug, group_bugs
-from kafl_fuzzer_horus.workdir.findings import Finding
+from kafl_fuzzer_horus.workdir.findings import Bug, Finding, group_bugs
 from kafl_fuzzer_horus.workdir.folder import WorkDir
 from kafl_fuzzer_horus.workdir.history import Moment, read_history
 from kafl_fuzzer_horus.workdir.status import Figures, read_figures

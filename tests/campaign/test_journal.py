@@ -6,12 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kafl_fuzzer_horus.vm.conditions import Input
+from kafl_fuzzer_horus.vm.discovery import Discovery
 from kafl_fuzzer_horus.workdir import store
 from kafl_fuzzer_horus.workdir.folder import WorkDir
 from kafl_fuzzer_horus.workdir.journal import Journal
-from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Discovery, Trimmed
+from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Trimmed
 
-FOUND = Discovery("regular", Input(b"payload", True), bytes(range(8)), 7, 0.5, 0, "import")
+FOUND = Discovery("regular", Input(b"payload", True), bytes(range(8)), 7, 0.5, "import")
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,8 @@ from random import Random
 from kafl_fuzzer_horus.campaign.corpus import Corpus
 from kafl_fuzzer_horus.campaign.selection import Selection
 from kafl_fuzzer_horus.vm.conditions import Input
-from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Discovery, Trimmed
+from kafl_fuzzer_horus.vm.discovery import Discovery
+from kafl_fuzzer_horus.workdir.records import Accepted, Advanced, Trimmed
 
 
 def edges(*ids, bucket=1):
@@ -15,7 +16,7 @@ def edges(*ids, bucket=1):
 
 
 def add(corpus, reached, size=0, cost=1e-5):
-    found = Discovery("regular", Input(bytes(size)), reached, 1, cost, 0, "import")
+    found = Discovery("regular", Input(bytes(size)), reached, 1, cost, "import")
     corpus.apply(Accepted(corpus.last_id + 1, found))
     return corpus.entries[-1]
 

@@ -73,7 +73,7 @@ class Contestant:
 
 
 def compare(campaign, way, seed, turns):
-    """Executions/s and other processes' cores: of the local campaign, then of its rival."""
+    """Executions/s and other processes' cores: of the local campaign, then of the other."""
     with ExitStack() as stack:
         step = -1 if seed % 2 else 1  # Who starts second gains about 1%.
         both = [Contestant(stack, campaign, each, seed) for each in ("local", way)[::step]][::step]
@@ -90,9 +90,9 @@ def compare(campaign, way, seed, turns):
 def main(campaign, pairs="12", seconds="25", way="ray"):
     ratios = []
     for seed in range(int(pairs)):
-        local, rival = compare(campaign, way, seed, int(seconds) // TURN_SECONDS)
-        ratios.append(rival[0] / local[0])
-        rows = (f"{rate:,.0f}/s, others {cores:.3f} cores" for rate, cores in (local, rival))
+        local, other = compare(campaign, way, seed, int(seconds) // TURN_SECONDS)
+        ratios.append(other[0] / local[0])
+        rows = (f"{rate:,.0f}/s, others {cores:.3f} cores" for rate, cores in (local, other))
         print(f"local {next(rows)}; {way} {next(rows)}; ratio {ratios[-1]:.3f}")
     error = statistics.stdev(ratios) / len(ratios) ** 0.5
     print(f"mean ratio {statistics.mean(ratios):.3f}, standard error {error:.3f}")

@@ -63,6 +63,7 @@ def titles_of(bugs):
 
 class EarlyReports(Listener):
     def __init__(self):
+        super().__init__()
         self.titles = []
 
     def reported_early(self, report):
