@@ -46,7 +46,7 @@ class Worker:
         self._rounds = Scheduler({stage: stage.weight for stage in self._stages}, executor)
         self._visits: Scheduler[Callable[[], bool]]
         self._visits = Scheduler(
-            {self._visit_new: 8, self._visit_first: 1, self._visit_again: 1}, executor
+            {self._visit_new: 8, self._visit_first: 1, self._visit_again: 3}, executor
         )
         self._visited_new = len(corpus.entries)
 
