@@ -25,6 +25,7 @@ from kafl_fuzzer_horus.campaign.messages import (
 from kafl_fuzzer_horus.campaign.pool import LocalPool, MakePool
 from kafl_fuzzer_horus.campaign.recovery import recheck, saved_inputs
 from kafl_fuzzer_horus.campaign.settings import Settings
+from kafl_fuzzer_horus.campaign.state import CampaignState
 from kafl_fuzzer_horus.campaign.stats import StatsWriter
 from kafl_fuzzer_horus.campaign.tally import Tally
 from kafl_fuzzer_horus.campaign.worker_process import stop_signals_calling
@@ -88,7 +89,7 @@ class Manager:
         self._logs = GuestLogs(workdir.path)
         self._stats = StatsWriter(workdir, self._corpus, settings.vm.bitmap_size)
         self._earlier = Figures(0, Counters(), 0, {}, [])
-        self._pool = make_pool(settings, self._corpus, self._shared)
+        self._pool = make_pool(CampaignState(settings, self._corpus, self._shared))
         self._tally = Tally()
         self._imports = 0
         self._seed_numbers: dict[bytes, int] = {}

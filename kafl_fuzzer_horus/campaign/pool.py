@@ -6,18 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol
 
-from kafl_fuzzer_horus.campaign.channel import Channel
-from kafl_fuzzer_horus.campaign.corpus import Corpus
 from kafl_fuzzer_horus.campaign.cpus import Cpus
-from kafl_fuzzer_horus.campaign.messages import (
-    Heartbeat,
-    Lost,
-    Roster,
-    Shared,
-    Started,
-    WorkerMessage,
-)
-from kafl_fuzzer_horus.campaign.settings import Settings
+from kafl_fuzzer_horus.campaign.messages import Heartbeat, Lost, Roster, Started, WorkerMessage
+from kafl_fuzzer_horus.campaign.state import CampaignState
 from kafl_fuzzer_horus.campaign.worker_process import WorkerProcess
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.vm.files import Snapshot
@@ -41,7 +32,7 @@ class WorkerPool(Protocol):
         """Their last reports can still be read."""
 
 
-MakePool = Callable[[Settings, Corpus, Channel[Shared]], WorkerPool]
+MakePool = Callable[[CampaignState], WorkerPool]
 
 
 def _allow_open_files(workers: int) -> None:
@@ -58,16 +49,9 @@ def _allow_open_files(workers: int) -> None:
 class LocalPool:
     """One worker boots. The others start from its snapshot."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        corpus: Corpus,
-        shared: Channel[Shared],
-        numbers: Iterable[int] | None = None,
-    ) -> None:
-        self._settings = settings
-        self._corpus = corpus
-        self._shared = shared
+    def __init__(self, campaign: CampaignState, numbers: Iterable[int] | None = None) -> None:
+        self._campaign = campaign
+        self._settings = settings = campaign.settings
         self._snapshot = Snapshot(settings.vm.backend)
         self._cpus = Cpus(settings.cpu_offset)
         self._workers: dict[int, WorkerProcess] = {}
@@ -89,7 +73,7 @@ class LocalPool:
     def reports(self) -> Iterator[tuple[int, WorkerMessage]]:
         if self._settings.abort_execs is not None:
             left = list(filter(self._execs_left, self._numbers))
-            if left and left != self._corpus.roster:
+            if left and left != self._campaign.corpus.roster:
                 yield 0, Roster(left)
         for worker in list(self._workers.values()):
             # Noted first, so that a worker is replaced only once all its reports are in.
@@ -120,7 +104,7 @@ class LocalPool:
             elif self._snapshot.is_taken or not self._workers:
                 self._spawn(number)
         offsets = (worker.last.log_offset for worker in self._workers.values())
-        self._shared.release(min(offsets, default=0))
+        self._campaign.shared.release(min(offsets, default=0))
 
     def stop(self) -> None:
         self._is_stopping = True
@@ -150,13 +134,7 @@ class LocalPool:
         return Lost()
 
     def _spawn(self, number: int) -> None:
+        cpu, execs = self._cpus.of(number), self._execs_left(number)
         self._workers[number] = WorkerProcess(
-            number,
-            self._cpus.of(number),
-            self._execs_left(number),
-            self._settings,
-            self._corpus,
-            self._shared,
-            self._snapshot,
-            self._has_lone_worker,
+            self._campaign, self._snapshot, number, cpu, execs, self._has_lone_worker
         )

@@ -10,9 +10,8 @@ from random import Random
 from types import FrameType
 
 from kafl_fuzzer_horus.campaign.channel import Channel
-from kafl_fuzzer_horus.campaign.corpus import Corpus
-from kafl_fuzzer_horus.campaign.messages import Failed, Heartbeat, Shared, WorkerMessage
-from kafl_fuzzer_horus.campaign.settings import Settings
+from kafl_fuzzer_horus.campaign.messages import Failed, Heartbeat, WorkerMessage
+from kafl_fuzzer_horus.campaign.state import CampaignState
 from kafl_fuzzer_horus.campaign.uplink import Stop, Uplink
 from kafl_fuzzer_horus.campaign.worker import Worker
 from kafl_fuzzer_horus.errors import HorusError
@@ -41,15 +40,14 @@ class WorkerProcess:
 
     def __init__(
         self,
+        campaign: CampaignState,
+        snapshot: Snapshot,
         number: int,
         cpu: int,
         execs: int | None,
-        settings: Settings,
-        corpus: Corpus,
-        shared: Channel[Shared],
-        snapshot: Snapshot,
         is_alone: bool,
     ) -> None:
+        settings, corpus, shared = campaign
         self.number = number
         self.reports: Channel[WorkerMessage] = Channel(f"reports_{number}")
         self.last = Heartbeat.idle("boot", shared.offset)
@@ -58,13 +56,12 @@ class WorkerProcess:
         uplink = Uplink(
             number, corpus, shared, self.reports, execs, settings.ignored_titles, is_alone
         )
-        random = Random(f"{settings.random_seed} {number} {corpus.last_id} {corpus.epoch}")
         manager = os.getpid()
 
         def main() -> None:
             if lib.horus_die_with(manager):
                 os.sched_setaffinity(0, {cpu})
-                self._work(settings, corpus, uplink, snapshot, random)
+                self._work(campaign, uplink, snapshot)
 
         self._process = multiprocessing.get_context("fork").Process(target=main, daemon=True)
         held = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
@@ -88,9 +85,9 @@ class WorkerProcess:
         self._process.kill()
         self._process.join()
 
-    def _work(
-        self, settings: Settings, corpus: Corpus, uplink: Uplink, snapshot: Snapshot, random: Random
-    ) -> None:
+    def _work(self, campaign: CampaignState, uplink: Uplink, snapshot: Snapshot) -> None:
+        settings, corpus, _ = campaign
+        random = Random(f"{settings.random_seed} {self.number} {corpus.last_id} {corpus.epoch}")
         for stop_signal in STOP_SIGNALS:
             signal.signal(stop_signal, lambda *_: setattr(uplink, "must_stop", True))
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)

@@ -5,24 +5,13 @@ import pickle
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from kafl_fuzzer_horus.campaign.channel import Channel
-from kafl_fuzzer_horus.campaign.corpus import Corpus
-from kafl_fuzzer_horus.campaign.messages import (
-    Failed,
-    Heartbeat,
-    Lost,
-    Shared,
-    Started,
-    WorkerMessage,
-)
-from kafl_fuzzer_horus.campaign.settings import Settings
-from kafl_fuzzer_horus.cluster.node import release
+from kafl_fuzzer_horus.campaign.messages import Failed, Heartbeat, Lost, Started, WorkerMessage
+from kafl_fuzzer_horus.campaign.state import CampaignState
 from kafl_fuzzer_horus.cluster.parcels import Parcel
 from kafl_fuzzer_horus.text import one_line
 
@@ -34,26 +23,23 @@ _JOIN_SECONDS = 300  # in which the files cross the network
 _LOSSES_MAX = 10  # in a row, with no exchange between them
 
 
-@dataclass
-class Campaign:
+class Shipment(NamedTuple):
     """What each node is sent."""
 
-    settings: Settings
-    corpus: Corpus
-    shared: Channel[Shared]
+    campaign: CampaignState
     archives: dict[Parcel, object]  # in Ray's object store
-    release: str = field(default_factory=release)
+    release: str
 
 
 class Link:
-    def __init__(self, name: str, actor: Any, campaign: Campaign) -> None:
+    def __init__(self, name: str, actor: Any, shipment: Shipment) -> None:
         self.actor = actor
         self.workers: list[int] = []
         self.offset: int | None = None  # in the shared log, while the node takes part
         self.failure: Failed | None = None  # before any of its workers had started
         self._has_started = False
         self._name = name
-        self._campaign = campaign
+        self._campaign, self._archives, self._release = shipment
         self._inbox: list[tuple[int, WorkerMessage]] = []
         # The one call that is under way, and what to do with its answer.
         self._call: tuple[Future[Any], Callable[[Any], None]] | None = None
@@ -81,12 +67,8 @@ class Link:
         if self._call or self.failure or overdue < 0:
             return
         if self.offset is None:
-            wanted = list(self._campaign.archives)
-            self._ask(
-                self.actor.lacking.remote(wanted, self._campaign.release),
-                self._join,
-                _FROZEN_SECONDS,
-            )
+            lacking = self.actor.lacking.remote(list(self._archives), self._release)
+            self._ask(lacking, self._join, _FROZEN_SECONDS)
         elif self.offset < self._campaign.shared.size or overdue >= _QUIET_SECONDS * self._is_quiet:
             self._exchange(last=False)
 
@@ -131,9 +113,7 @@ class Link:
 
     def _join(self, lacking: list[Parcel]) -> None:
         campaign = self._campaign
-        archives = {
-            one: sent if one in lacking else None for one, sent in campaign.archives.items()
-        }
+        archives = {one: sent if one in lacking else None for one, sent in self._archives.items()}
         self.offset, self._has_started = campaign.shared.size, False
         joined = self.actor.join.remote(campaign.settings, archives, pickle.dumps(campaign.corpus))
         self._ask(joined, lambda _: None, _JOIN_SECONDS)

@@ -15,6 +15,7 @@ from kafl_fuzzer_horus.campaign.corpus import Corpus
 from kafl_fuzzer_horus.campaign.messages import Failed, Heartbeat, Lost, Shared, WorkerMessage
 from kafl_fuzzer_horus.campaign.pool import LocalPool
 from kafl_fuzzer_horus.campaign.settings import Settings
+from kafl_fuzzer_horus.campaign.state import CampaignState
 from kafl_fuzzer_horus.cluster import parcels
 from kafl_fuzzer_horus.cluster.parcels import Parcel
 from kafl_fuzzer_horus.errors import HorusError
@@ -46,7 +47,8 @@ class Node:
         vm = parcels.unpacked(settings.vm, fetched)
         self._corpus: Corpus = pickle.loads(corpus)
         self._shared: Channel[Shared] = Channel("corpus")
-        self._pool = LocalPool(replace(settings, vm=vm), self._corpus, self._shared, numbers=())
+        campaign = CampaignState(replace(settings, vm=vm), self._corpus, self._shared)
+        self._pool = LocalPool(campaign, numbers=())
 
     def exchange(
         self, news: bytes, workers: Sequence[int], last: bool

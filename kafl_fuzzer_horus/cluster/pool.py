@@ -16,12 +16,10 @@ import ray
 from ray.util import placement_group, placement_group_table, remove_placement_group
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from kafl_fuzzer_horus.campaign.channel import Channel
-from kafl_fuzzer_horus.campaign.corpus import Corpus
-from kafl_fuzzer_horus.campaign.messages import Failed, Roster, Shared, Started, WorkerMessage
-from kafl_fuzzer_horus.campaign.settings import Settings
-from kafl_fuzzer_horus.cluster.link import Campaign, Link
-from kafl_fuzzer_horus.cluster.node import Node
+from kafl_fuzzer_horus.campaign.messages import Failed, Roster, Started, WorkerMessage
+from kafl_fuzzer_horus.campaign.state import CampaignState
+from kafl_fuzzer_horus.cluster.link import Link, Shipment
+from kafl_fuzzer_horus.cluster.node import Node, release
 from kafl_fuzzer_horus.cluster.parcels import Parcel, pack, parcels_of
 from kafl_fuzzer_horus.errors import HorusError
 
@@ -49,20 +47,16 @@ def _in_background(ask: Callable[[], Placement]) -> Future[Placement]:
 
 
 class ClusterPool:
-    def __init__(
-        self,
-        tell: Callable[[str], None],
-        settings: Settings,
-        corpus: Corpus,
-        shared: Channel[Shared],
-    ) -> None:
+    def __init__(self, tell: Callable[[str], None], campaign: CampaignState) -> None:
+        settings = campaign.settings
         # Seeds travel in the corpus, and only the manager can count everybody's executions.
         remote = replace(settings, workdir=None, seeds=(), abort_execs=None)
         # Packed at once, because the user may rebuild the kernel before the last node joins.
         archives: dict[Parcel, object] = {
             one: ray.put(pack(files)) for one, files in parcels_of(settings.vm).items()
         }
-        self._campaign = Campaign(remote, corpus, shared, archives)
+        self._campaign = campaign
+        self._shipment = Shipment(campaign._replace(settings=remote), archives, release())
         self._tell = tell
         self._failed_nodes: set[str] = set()
         self._has_started = False
@@ -156,7 +150,7 @@ class ClusterPool:
             self._leaving.append(link)
         for node, workers in placement.items():
             if node not in self._links:
-                self._links[node] = Link(node[:8], self.start_actor(node), self._campaign)
+                self._links[node] = Link(node[:8], self.start_actor(node), self._shipment)
             self._links[node].workers = workers
         working = [link for link in self._links.values() if not link.failure]
         placed = sorted(worker for link in working for worker in link.workers)
