@@ -88,3 +88,9 @@ def test_the_guides_format(extended, guest, work, seeds, tmp_path):
     assert extended("replay", crash).endswith("crash: planted crash\n")
     extended("minimize", crash, "-o", "small")
     assert bytes.fromhex((tmp_path / "small").read_text()).strip(b"\0") == b"open sesame"
+
+
+def test_cov_shows_the_operands_of_a_payload_and_not_of_its_file(extended, guest, work, seeds):
+    target = ["--horus", "--kernel", guest("gates"), "--harness", "hex", "-w", work]
+    extended("fuzz", *target, *seeds(b"41 " * 32), "--abort-exec", 1)
+    assert "0x41414141" in extended("cov", "-w", work)
