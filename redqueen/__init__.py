@@ -11,13 +11,14 @@ from redqueen.analysis import (
     analyse,
 )
 from redqueen.checksums import REPAIR_ROUNDS, Checksum, Checksums, checksum_suspects
-from redqueen.log import Comparison, Kind, Log
+from redqueen.log import Approach, Comparison, Kind, Log
 from redqueen.paint import Paint, paint
 
 __all__ = [
     "NUMBERS_AS_TEXT",
     "REPAIR_ROUNDS",
     "Analysis",
+    "Approach",
     "Candidate",
     "Checksum",
     "Checksums",

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from redqueen._native import ffi, lib
 
+_APPROACHES_MAX = 256
+
 
 class Kind(IntEnum):
     COMPARE = lib.HORUS_CMP_COMPARE
@@ -24,6 +26,23 @@ class Comparison(NamedTuple):
     right: int | bytes
     immediate: bool
     length_hint: int
+
+
+class Approach(NamedTuple):
+    """How far apart the operands at a site were, where they were closest, in two runs."""
+
+    site: int
+    before: int
+    after: int
+
+    @property
+    def stride(self) -> int:
+        return self.before - self.after
+
+    @property
+    def steps(self) -> int:
+        """How many such strides fit into the gap."""
+        return self.before // self.stride
 
 
 class Log:
@@ -60,6 +79,12 @@ class Log:
     def has_news(self, earlier: "Log") -> bool:
         """Whether a comparison failed here that `earlier` never made."""
         return bool(lib.rq_log_has_news(self.native, earlier.native))
+
+    def approaches(self, earlier: "Log") -> list[Approach]:
+        """The sites whose operands are closer here than in `earlier`, the latest first."""
+        found = ffi.new("struct rq_approach[]", _APPROACHES_MAX)
+        count = lib.rq_approaches(self.native, earlier.native, found, len(found))
+        return [Approach(each.site, each.before, each.after) for each in found[0:count]]
 
 
 def _comparison(native: Any) -> Comparison:

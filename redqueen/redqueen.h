@@ -122,6 +122,17 @@ struct rq_result {
 struct rq_result *rq_analyse(const struct rq_request *request);
 void rq_result_free(struct rq_result *result);
 
+/* How far apart the operands at a site were, where they were closest, in two runs. */
+struct rq_approach {
+	uint64_t site;
+	uint32_t before;
+	uint32_t after;
+};
+
+/* Lists the sites whose operands are closer in `log` than in `earlier`, and on the same sides. */
+size_t rq_approaches(const struct rq_log *log, const struct rq_log *earlier,
+		     struct rq_approach *found, size_t capacity);
+
 enum rq_paint {
 	RQ_PAINT_ALL,
 	RQ_PAINT_TEXT, /* letters and digits that still have no colour, each within its class */

@@ -11,6 +11,7 @@ from kafl_fuzzer_horus.vm.machine import Vm
 from kafl_fuzzer_horus.vm.runner import Runner
 
 Predicate = Callable[[bytes], bool]
+Grower = Callable[[int], bytes]
 
 
 class Mutator(NamedTuple):
@@ -48,6 +49,10 @@ class Format(ABC):
     @abstractmethod
     def minimize(self, payload: bytes, holds: Predicate) -> Iterator[bytes]:
         """Thoroughly: ever simpler payloads for which `holds`."""
+
+    @abstractmethod
+    def grower(self, payload: bytes, random: Random) -> Grower:
+        """Picks something in the payload to repeat. The result gives it with that many more."""
 
     def extend(self, payload: bytes) -> bool:
         """Fills the batch with the few mutants that every new payload should get, if any."""

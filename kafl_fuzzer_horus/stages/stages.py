@@ -2,13 +2,14 @@
 
 from kafl_fuzzer_horus.stages.deterministic import Deterministic
 from kafl_fuzzer_horus.stages.grimoire import Grimoire
+from kafl_fuzzer_horus.stages.growth import Growth
 from kafl_fuzzer_horus.stages.mutation import Extension, Mutation
 from kafl_fuzzer_horus.stages.redqueen.stage import Redqueen
 from kafl_fuzzer_horus.stages.stage import Context, Stage
 from kafl_fuzzer_horus.stages.trim import Trim
 
 # Their hooks are called in this order.
-STAGES: list[type[Stage]] = [Trim, Redqueen, Extension, Deterministic, Grimoire, Mutation]
+STAGES: list[type[Stage]] = [Trim, Redqueen, Extension, Deterministic, Grimoire, Growth, Mutation]
 
 
 def stage_names() -> list[str]:

@@ -7,23 +7,18 @@ from pathlib import Path
 
 import msgpack
 import pytest
-from campaign.watching import last_line, status, titles
-
-from kafl_fuzzer_horus.stages.stages import stage_names
+from campaign.watching import last_line, only, status, titles
 
 GUIDE = Path(__file__).parents[2] / "docs/architecture.md"
 METHODS = {
     "redqueen": "redq",
     "deterministic": "afl_(flip|arith|int)",
     "grimoire": "grim",
+    "growth": "growth",
     "havoc": "afl_havoc",
     "splice": "afl_splice",
     "tlv": "tlv",
 }
-
-
-def only(*names):
-    return [f"--disable={each}" for each in stage_names() if each not in names]
 
 
 def methods(work):

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import psutil
 
+from kafl_fuzzer_horus.stages.stages import stage_names
+
 KAFL = Path(sys.executable).with_name("kafl")
 
 
@@ -21,6 +23,11 @@ for name, value in {limits}.items():
     patch("kafl_fuzzer_horus." + name, value).start()
 exit(main())"""
     return [sys.executable, "-c", script] if limits else [KAFL]
+
+
+def only(*names):
+    """The flags that disable all other stages."""
+    return [f"--disable={each}" for each in stage_names() if each not in names]
 
 
 def status(workdir):

@@ -53,7 +53,7 @@ static void check_generations(bool is_sound)
 	struct horus_havoc havoc = {below(1 << 30), is_sound ? ROOM : 1 + below(ROOM),
 				    MUTANTS * ROOM, NULL, 0};
 	uint8_t parents[2][ROOM];
-	uint32_t sizes[2] = {0, 0};
+	uint32_t sizes[2] = {0, 0}, grown;
 
 	for (int generation = 0; generation < 20; generation++) {
 		horus_program_fill(&havoc, batch, (struct horus_types){types, SOUND_TYPES},
@@ -69,6 +69,12 @@ static void check_generations(bool is_sound)
 			memcpy(parents[i % 2], batch->data + input->offset, input->length);
 			sizes[i % 2] = input->length;
 		}
+		grown = horus_program_repeat((struct horus_types){types, SOUND_TYPES},
+					     (struct horus_bytes){parents[0], sizes[0]}, below(8),
+					     below(50), batch->data, havoc.max_size);
+		CHECK(grown <= havoc.max_size);
+		if (is_sound)
+			check_sound(batch->data, grown);
 	}
 	free(batch);
 }

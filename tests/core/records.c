@@ -119,6 +119,8 @@ static void check_bounds(void)
 		horus_tlv_fill(&havoc, batch, &found, &other, 40);
 		for (uint32_t i = 0; i < batch->count; i++)
 			CHECK(batch->inputs[i].length <= max_size);
+		CHECK(horus_tlv_grow(&found, any_word(), any_word() >> below(64), batch->data,
+				     max_size) <= max_size);
 	}
 	free(data);
 	free(batch);

@@ -141,6 +141,7 @@ static unsigned fuzz_once(uint64_t state)
 	uint32_t size = draw(&state) % INPUT_MAX;
 	uint64_t target = draw(&state), style = draw(&state);
 	struct rq_checksum suspects[8];
+	struct rq_approach approaches[4];
 	struct rq_log *logs[2];
 	struct run runs[2];
 	unsigned encodings;
@@ -167,6 +168,9 @@ static unsigned fuzz_once(uint64_t state)
 		.max_size = size + draw(&state) % 200,
 		.max_candidates = draw(&state) % 128,
 	});
+	for (size_t i = rq_approaches(logs[0], logs[1], approaches, 4); i--;)
+		assert(approaches[i].after < approaches[i].before);
+	assert(!rq_approaches(logs[0], logs[0], approaches, 4));
 	rq_repair(suspects, rq_checksum_suspects(logs[0], runs[0].input, size, suspects, 8),
 		  runs[1].records, runs[1].records_size, runs[1].input, size);
 	for (int i = 0; i < 2; i++) {

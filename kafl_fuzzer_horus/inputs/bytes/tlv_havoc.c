@@ -173,3 +173,36 @@ void horus_tlv_fill(struct horus_havoc *havoc, HorusBatch *batch, const struct h
 		used = horus_batch_add(batch, used, m.size);
 	}
 }
+
+static void repeat(struct mutant *m, Record *owner, uint32_t at, uint32_t size, uint32_t times)
+{
+	if ((uint64_t)size * times > m->havoc->max_size || !resize(m, at, 0, size * times))
+		return;
+	for (uint32_t i = 0; i < times; i++)
+		memcpy(m->data + at + i * size, m->input->data + at, size);
+	correct_lengths(m, owner);
+}
+
+static bool has_children(const struct mutant *m, Record *record)
+{
+	return record + 1 < m->input->records + m->input->count &&
+	       parent_of(m, record + 1) == record;
+}
+
+uint32_t horus_tlv_grow(const struct horus_tlv *input, uint64_t choice, uint32_t amount,
+			uint8_t *out, uint32_t room)
+{
+	struct horus_havoc havoc = {.random = choice, .max_size = room};
+	struct mutant m = {&havoc, input, input, out, input->size};
+	Record *record = any_record(&m, input);
+
+	memcpy(out, input->data, m.size);
+	/* In the middle, so that a string keeps its terminator. */
+	if (record->end > record->value && !has_children(&m, record) && below(&m, 2))
+		repeat(&m, record, record->value + (record->end - record->value - 1) / 2, 1,
+		       amount);
+	else
+		repeat(&m, parent_of(&m, record), record->start, record->next - record->start,
+		       amount);
+	return m.size;
+}

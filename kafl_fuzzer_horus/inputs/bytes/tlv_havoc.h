@@ -10,4 +10,11 @@
 void horus_tlv_fill(struct horus_havoc *havoc, HorusBatch *batch, const struct horus_tlv *input,
 		    const struct horus_tlv *partner, uint32_t count);
 
+/*
+ * Writes `input` to `out` with `amount` more copies of one record, or more bytes in one value, and
+ * returns its size. `choice` decides which. That is the input's own size if there is no room.
+ */
+uint32_t horus_tlv_grow(const struct horus_tlv *input, uint64_t choice, uint32_t amount,
+			uint8_t *out, uint32_t room);
+
 #endif

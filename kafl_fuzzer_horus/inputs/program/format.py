@@ -1,12 +1,13 @@
 """Programs of the operations that a harness declares with HORUS_OPERATIONS."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from random import Random
 from typing import Any, ClassVar
 
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.inputs.bytes.format import GENERATED, Bytes
-from kafl_fuzzer_horus.inputs.format import Mutator, Predicate
+from kafl_fuzzer_horus.inputs.format import Grower, Mutator, Predicate
 from kafl_fuzzer_horus.inputs.havoc import Havoc
 from kafl_fuzzer_horus.native import c_bytes, ffi, lib
 from kafl_fuzzer_horus.stubs.layout import layout_of
@@ -16,7 +17,6 @@ from kafl_fuzzer_horus.vm.guest_memory import RegionKind
 from kafl_fuzzer_horus.vm.machine import Vm
 from kafl_fuzzer_horus.vm.transport import HorusTransport
 
-_STEP_BYTES_MAX = 1 + 8 * lib.HORUS_FIELDS_MAX  # but for fields of bytes
 _DECIMAL_BELOW = 10_000
 _EXTENSIONS = 2  # for each operation
 
@@ -55,9 +55,16 @@ class Program(Bytes):
         lib.horus_program_extend(*state, c_bytes(payload), _EXTENSIONS * len(self._types))
         return True
 
+    def grower(self, payload: bytes, random: Random) -> Grower:
+        step = self._native, c_bytes(payload), random.randrange(len(self._decode(payload)) or 1)
+        return partial(self._written, lib.horus_program_repeat, *step)
+
     def minimize(self, payload: bytes, holds: Predicate) -> Iterator[bytes]:
         for place in reversed(range(len(self._decode(payload)))):
-            if holds(candidate := self._without(payload, place)):
+            candidate = self._written(
+                lib.horus_program_without, self._native, c_bytes(payload), place
+            )
+            if holds(candidate):
                 yield (payload := candidate)
         yield from super().minimize(payload, holds)
 
@@ -91,11 +98,6 @@ class Program(Bytes):
             return list(self._stub.read().results[: lib.HORUS_STEPS_MAX])
         except HorusError:
             return []
-
-    def _without(self, data: bytes, place: int) -> bytes:
-        out = ffi.new("uint8_t[]", len(data) + _STEP_BYTES_MAX)
-        size = lib.horus_program_without(self._native, c_bytes(data), place, out, len(out))
-        return bytes(ffi.buffer(out, size))
 
     def _decode(self, data: bytes) -> Any:
         """The steps point into `data`, and last until the next call."""

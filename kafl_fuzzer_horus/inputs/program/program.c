@@ -107,14 +107,13 @@ static void drop_step(struct horus_types types, struct program *program, uint32_
 	program->count--;
 }
 
-static bool add_step(struct mutant *m, const struct horus_step *step, uint32_t place)
+static bool add_step(struct horus_types types, struct program *program,
+		     const struct horus_step *step, uint32_t place)
 {
-	struct program *program = &m->program;
-
 	if (program->count == HORUS_STEPS_MAX)
 		return false;
 	program->steps[program->count++] = *step;
-	move_step(m->types, program, program->count - 1, place);
+	move_step(types, program, program->count - 1, place);
 	return true;
 }
 
@@ -222,7 +221,7 @@ static uint32_t insert_new(struct mutant *m, uint32_t type, uint32_t place, unsi
 			place = horus_at_most(insert_new(m, producer, place, depth - 1) + 1,
 					      m->program.count);
 	}
-	if (add_step(m, &step, place)) {
+	if (add_step(m->types, &m->program, &step, place)) {
 		for (uint32_t i = 0; i < HORUS_FIELDS_MAX; i++)
 			change_field(m, place, i);
 	}
@@ -270,7 +269,7 @@ static void splice(struct mutant *m)
 				*source = *source - first < done ? *source - first + place
 								 : HORUS_NO_SOURCE;
 		}
-		if (!add_step(m, &step, place + done))
+		if (!add_step(m->types, &m->program, &step, place + done))
 			return;
 	}
 }
@@ -370,5 +369,17 @@ uint32_t horus_program_without(struct horus_types types, struct horus_bytes inpu
 	decode(types, input, &program);
 	if (place < program.count)
 		drop_step(types, &program, place);
+	return encode(types, &program, out, room);
+}
+
+uint32_t horus_program_repeat(struct horus_types types, struct horus_bytes input, uint32_t place,
+			      uint32_t times, uint8_t *out, uint32_t room)
+{
+	struct program program;
+
+	decode(types, input, &program);
+	while (place < program.count && times &&
+	       add_step(types, &program, &program.steps[place], place + 1))
+		times--;
 	return encode(types, &program, out, room);
 }

@@ -24,4 +24,8 @@ void horus_program_extend(struct horus_havoc *havoc, HorusBatch *batch, struct h
 uint32_t horus_program_without(struct horus_types types, struct horus_bytes input, uint32_t place,
 			       uint8_t *out, uint32_t room);
 
+/* The same, with up to `times` more copies of that step. */
+uint32_t horus_program_repeat(struct horus_types types, struct horus_bytes input, uint32_t place,
+			      uint32_t times, uint8_t *out, uint32_t room);
+
 #endif

@@ -5,7 +5,7 @@ logged comparisons, which stand in for time but are the same on every machine.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from zlib import crc32
 
 from redqueen import Candidate, Comparison, Log, Rank
@@ -18,6 +18,7 @@ _EXECUTIONS_MAX = 1536
 _FAMILIAR_SHARE = 4  # of a choice, at most one part in this many has been tried before
 _SKIM_PLACES_MAX = 4
 _SKIM_TURNS = 3
+_WRAP_TURNS, _WRAPPED_FIELDS_MAX = 4, 16
 _HISTORY_MAX = 1 << 18
 
 
@@ -52,6 +53,16 @@ class History:
         key = ("comparison", comparison.site, 0, constant)
         self._counts[key] += 1
         return self._counts[key]
+
+    def untried_fields(self, log: Log, candidates: Iterable[Candidate]) -> list[Candidate]:
+        """A few, of sites that have seldom had their field made to wrap."""
+        chosen: dict[int, Candidate] = {}  # by offset
+        for each in candidates:
+            key = "wrap", log.site(each.comparison), 0, 0
+            is_due = self._counts[key] < _WRAP_TURNS and len(chosen) < _WRAPPED_FIELDS_MAX
+            if is_due and chosen.setdefault(each.offset, each) is each:
+                self._counts[key] += 1
+        return list(chosen.values())
 
     def untried_constants(self, log: Log, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Those that put a constant where it has few places, and which seldom had a turn."""

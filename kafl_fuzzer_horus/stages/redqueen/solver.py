@@ -10,6 +10,7 @@ from kafl_fuzzer_horus.stages.redqueen.colouring import colour, colour_with_digi
 from kafl_fuzzer_horus.stages.redqueen.effort import History, affordable
 from kafl_fuzzer_horus.stages.redqueen.follow_up import FollowUp, joint_edits, promising
 from kafl_fuzzer_horus.stages.redqueen.repairing import RepairingRunner, TracedRun
+from kafl_fuzzer_horus.stages.redqueen.wrapping import is_number_field, wrapping_edits
 from kafl_fuzzer_horus.vm.runner import Runner
 from redqueen import NUMBERS_AS_TEXT, Analysis, Checksums, Kind, Log, Sample, analyse
 
@@ -54,6 +55,7 @@ class Solver:
         ample = effort >= _AMPLE_EFFORT
 
         self._try_candidates(inspection, effort)
+        self._try_wrapping(inspection)
         if ample:
             self._try_numbers(inspection)
         due = [
@@ -111,6 +113,14 @@ class Solver:
         )
         starts = [*joined[:1], *([each] for each in singles), *joined[1:_JOINT_EDITS_MAX]]
         FollowUp(runner, self._random, effort).follow(sample, reference, starts)
+
+    def _try_wrapping(self, inspection: Inspection) -> None:
+        data, located = inspection.original.data, inspection.analysis.candidates
+        fields = self._history.untried_fields(
+            inspection.sample.log, filter(is_number_field, located)
+        )
+        edits = (edit for field in fields for edit in wrapping_edits(field, data))
+        inspection.runner.run_batch((edit.apply(data) for edit in edits), "redq_wrap")
 
     def _try_numbers(self, inspection: Inspection) -> None:
         runner, _, original, coloured, *_ = inspection
