@@ -30,7 +30,7 @@ _WARM_UP_BUDGET = 4
 
 
 @dataclass(frozen=True)
-class Report:
+class Latencies:
     rows: list[Row]
     tracing_cost: float  # Horus's traced run and retrieval, over its plain run
 
@@ -143,7 +143,7 @@ class _Side:
         return seconds
 
 
-def measure(workload: Workload, rounds: int, baseline: type[Baseline] | None = None) -> Report:
+def measure(workload: Workload, rounds: int, baseline: type[Baseline] | None = None) -> Latencies:
     with (
         one_core(),
         Vm(replace(workload.vm, horus=False)) as text_vm,
@@ -172,7 +172,7 @@ def measure(workload: Workload, rounds: int, baseline: type[Baseline] | None = N
         for name in MEASURES
         if name in horus.seconds
     ]
-    return Report(rows, median(horus.seconds["traced_run"]) / median(horus.seconds["plain_run"]))
+    return Latencies(rows, median(horus.seconds["traced_run"]) / median(horus.seconds["plain_run"]))
 
 
 def _as_in_text(operand: int | bytes) -> int | bytes:

@@ -37,7 +37,7 @@ _COMPARISON = np.dtype([("site", "<u8"), ("left", "<u8"), ("right", "<u8")])
 
 
 @dataclass(frozen=True)
-class Row:
+class Transfer:
     bytes: int
     direction: str
     rounds: int
@@ -50,7 +50,7 @@ class Row:
     shared_buffer_p: float
 
 
-class _Report:
+class _Message:
     """Of about `size` bytes, in the form that each way starts from. The guest makes the same."""
 
     def __init__(self, size: int) -> None:
@@ -98,7 +98,7 @@ class _Guest:
         )
         self._vm, self._port_in, self._port_out, self._sender = vm, port_in, port_out, sender
 
-    def time(self, way: int, direction: str, report: _Report) -> float:
+    def time(self, way: int, direction: str, report: _Message) -> float:
         """From the sender's values until the receiver has added them all up."""
         os.ftruncate(self._port_out, 0)
         start = perf_counter()
@@ -111,11 +111,11 @@ class _Guest:
             raise HorusError(f"the two sides read different data ({direction}, way {way})")
         return seconds
 
-    def _run(self, way: int, to_guest: bool, report: _Report, size: int = 0) -> None:
+    def _run(self, way: int, to_guest: bool, report: _Message, size: int = 0) -> None:
         if self._vm.run(_ORDER.pack(way, to_guest, *report.counts, size)) != Result.SUCCESS:
             raise HorusError("the benchmark's guest crashed or timed out")
 
-    def _send(self, way: int, report: _Report) -> None:
+    def _send(self, way: int, report: _Message) -> None:
         message = b"" if way == _STUB else msgpack.packb(report.as_lists)
         if way == _STUB:
             self._report.write(report.as_fields)
@@ -127,7 +127,7 @@ class _Guest:
             self._sender.submit(os.write, self._port_in, message)
         self._run(way, True, report, len(message))
 
-    def _receive(self, way: int, report: _Report) -> int:
+    def _receive(self, way: int, report: _Message) -> int:
         self._run(way, False, report)
         if way == _STUB:
             return _sum_of_views(self._report.read())
@@ -138,10 +138,10 @@ class _Guest:
         return _sum_of_lists(msgpack.unpackb(message, use_list=False))
 
 
-def measure(folder: Path, rounds: int) -> Iterator[Row]:
+def measure(folder: Path, rounds: int) -> Iterator[Transfer]:
     with _booted(folder) as guest:
         for size in SIZES:
-            report = _Report(size)
+            report = _Message(size)
             for direction in DIRECTIONS:
                 seconds: list[list[float]] = [[] for _ in _WAYS]
                 for _ in range(_WARM_UP_ROUNDS + rounds):
@@ -151,7 +151,7 @@ def measure(folder: Path, rounds: int) -> Iterator[Row]:
                             guest.time(way, direction, report)
                         seconds[way].append(guest.time(way, direction, report))
                 stub, shared, serial = (each[_WARM_UP_ROUNDS:] for each in seconds)
-                yield Row(
+                yield Transfer(
                     *(size, direction, rounds),
                     *(spread(stub), spread(serial), spread(shared)),
                     *compare(serial, stub),

@@ -7,6 +7,7 @@ from typing import Generic, Protocol, TypeVar
 _REMEMBERED_FINDS = 64
 _PRIOR_FINDS = 2  # A few lucky ones change little.
 _FACTOR_MAX = 4  # So no work is starved for good.
+_COST_MIN = 1e-6  # So work that runs nothing cannot keep the turn.
 
 Work = TypeVar("Work")
 
@@ -41,7 +42,7 @@ class Scheduler(Generic[Work]):
         accounts = sorted(self._accounts.items(), key=lambda item: item[1].clock)
         for place, (work, account) in enumerate(accounts):
             if attempt(work):
-                cost, now = self._meter.cost - cost, account.clock
+                cost, now = max(self._meter.cost - cost, _COST_MIN), account.clock
                 self._record(account, cost, self._meter.finds - finds)
                 # Those that had nothing to do lose their turn, or they would save up time.
                 for _, each in accounts[: place + 1]:

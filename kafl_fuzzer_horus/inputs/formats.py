@@ -13,6 +13,10 @@ FORMATS: list[type[Format]] = [Program, Bytes]
 
 
 def format_of(vm: Vm, havoc: Havoc | None = None, disabled: Container[str] = ()) -> Format:
-    """Call it before the first run. A format is disabled with the mutator of its name."""
+    """Call it before the first run.
+
+    A format is disabled with the mutator of its name, if it has one. Its files must then be plain
+    payloads, as a campaign without it saves those.
+    """
     chosen = next(each for each in FORMATS if each.name not in disabled and each.is_taken_by(vm))
     return chosen(vm, havoc or Havoc(vm))

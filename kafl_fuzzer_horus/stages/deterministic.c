@@ -14,34 +14,34 @@ static const struct shape {
 
 #define SHAPES (sizeof(shapes) / sizeof(*shapes))
 
-static uint32_t steps(const struct horus_deterministic *walk)
+static uint32_t steps(const struct horus_deterministic *state)
 {
-	switch (walk->phase) {
+	switch (state->phase) {
 	case HORUS_FLIP_BYTES:
 		return 1;
 	case HORUS_FLIP_BITS:
 		return 8;
 	case HORUS_ADD:
-		return SHAPES * 2 * walk->arithmetic_max;
+		return SHAPES * 2 * state->arithmetic_max;
 	default:
 		return SHAPES * horus_boundary_count(4);
 	}
 }
 
 /* False if the change does not fit, or is one that a narrower field has already had. */
-static bool plan(const struct horus_deterministic *walk, struct shape *shape, uint64_t *value)
+static bool plan(const struct horus_deterministic *state, struct shape *shape, uint64_t *value)
 {
-	bool flips = walk->phase <= HORUS_FLIP_BITS;
-	uint32_t variant = walk->step / SHAPES;
+	bool flips = state->phase <= HORUS_FLIP_BITS;
+	uint32_t variant = state->step / SHAPES;
 	uint64_t old, changed;
 
-	*shape = shapes[flips ? 0 : walk->step % SHAPES];
-	if (shape->width > walk->size - walk->offset)
+	*shape = shapes[flips ? 0 : state->step % SHAPES];
+	if (shape->width > state->size - state->offset)
 		return false;
-	old = load(walk->data + walk->offset, shape->width, shape->big_endian);
+	old = load(state->data + state->offset, shape->width, shape->big_endian);
 	if (flips)
-		*value = old ^ (walk->phase == HORUS_FLIP_BYTES ? 0xff : 1 << walk->step);
-	else if (walk->phase == HORUS_ADD)
+		*value = old ^ (state->phase == HORUS_FLIP_BYTES ? 0xff : 1 << state->step);
+	else if (state->phase == HORUS_ADD)
 		*value = variant % 2 ? old - (variant / 2 + 1) : old + (variant / 2 + 1);
 	else if (variant < horus_boundary_count(shape->width))
 		*value = horus_boundary(variant);
@@ -51,28 +51,28 @@ static bool plan(const struct horus_deterministic *walk, struct shape *shape, ui
 	return changed >> 8 * (shape->width / 2);
 }
 
-void horus_deterministic_fill(struct horus_deterministic *walk, HorusBatch *batch,
+void horus_deterministic_fill(struct horus_deterministic *state, HorusBatch *batch,
 			      uint32_t batch_bytes, uint32_t count)
 {
 	uint32_t used = 0;
 
 	batch->next = batch->count = 0;
-	while (walk->offset < walk->size &&
-	       horus_batch_has_room(batch, count, batch_bytes - used, walk->size)) {
+	while (state->offset < state->size &&
+	       horus_batch_has_room(batch, count, batch_bytes - used, state->size)) {
 		struct shape shape;
 		uint64_t value;
 
-		if (!walk->wanted[walk->offset] || walk->step >= steps(walk)) {
-			walk->offset++;
-			walk->step = 0;
+		if (!state->wanted[state->offset] || state->step >= steps(state)) {
+			state->offset++;
+			state->step = 0;
 			continue;
 		}
-		if (plan(walk, &shape, &value)) {
-			memcpy(batch->data + used, walk->data, walk->size);
-			store(batch->data + used + walk->offset, value, shape.width,
+		if (plan(state, &shape, &value)) {
+			memcpy(batch->data + used, state->data, state->size);
+			store(batch->data + used + state->offset, value, shape.width,
 			      shape.big_endian);
-			used = horus_batch_add(batch, used, walk->size);
+			used = horus_batch_add(batch, used, state->size);
 		}
-		walk->step++;
+		state->step++;
 	}
 }

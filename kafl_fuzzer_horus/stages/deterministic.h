@@ -24,7 +24,7 @@ struct horus_deterministic {
 };
 
 /* Replaces the batch, which has room for `batch_bytes`, with up to `count` further mutants. */
-void horus_deterministic_fill(struct horus_deterministic *walk, HorusBatch *batch,
+void horus_deterministic_fill(struct horus_deterministic *state, HorusBatch *batch,
 			      uint32_t batch_bytes, uint32_t count);
 
 #endif

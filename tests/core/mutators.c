@@ -28,18 +28,18 @@ static void check_batch(const HorusBatch *batch, const struct horus_havoc *havoc
 }
 
 /* Each mutant differs from the input, and only in a field that starts at a wanted offset. */
-static void check_walk(HorusBatch *batch, uint32_t batch_bytes, struct horus_bytes input)
+static void check_deterministic(HorusBatch *batch, uint32_t batch_bytes, struct horus_bytes input)
 {
 	uint8_t *wanted = calloc(1, input.size + 1);
 	uint32_t offset = below(input.size);
 
 	wanted[offset] = 1;
 	for (int phase = 0; input.size && phase <= HORUS_SET_BOUNDARIES; phase++) {
-		struct horus_deterministic walk = {input.data, wanted, input.size, 3, phase, 0, 0};
+		struct horus_deterministic state = {input.data, wanted, input.size, 3, phase, 0, 0};
 		uint32_t total = 0;
 
-		while (walk.offset < walk.size) {
-			horus_deterministic_fill(&walk, batch, batch_bytes, 1 + below(9));
+		while (state.offset < state.size) {
+			horus_deterministic_fill(&state, batch, batch_bytes, 1 + below(9));
 			for (uint32_t i = 0; i < batch->count; i++, total++) {
 				const uint8_t *mutant = batch->data + batch->inputs[i].offset;
 
@@ -71,7 +71,7 @@ int main(void)
 		check_batch(batch, &havoc, 1);
 		horus_grimoire_fill(&havoc, batch, pool, pool, 2, 1 + below(100));
 		check_batch(batch, &havoc, input.size);
-		check_walk(batch, havoc.batch_bytes, input);
+		check_deterministic(batch, havoc.batch_bytes, input);
 		free((void *)input.data);
 		free((void *)partner.data);
 		free((void *)token.data);
