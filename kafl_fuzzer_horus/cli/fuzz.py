@@ -115,9 +115,9 @@ def _pool(args: argparse.Namespace, live: LiveStatus) -> MakePool:
 
 
 def _list_examples() -> int:
-    from kafl_fuzzer_horus.examples.catalogue import EXAMPLES
+    from kafl_fuzzer_horus.examples.catalogue import ALL_EXAMPLES
 
-    for name, example in EXAMPLES.items():
+    for name, example in ALL_EXAMPLES.items():
         say(f"{name:10}{example.description}")
     return 0
 

@@ -9,12 +9,32 @@ from kafl_fuzzer_horus.build.cache import cached_build
 from kafl_fuzzer_horus.build.toolchain import require
 from kafl_fuzzer_horus.errors import HorusError
 from kafl_fuzzer_horus.examples import kernel as example_kernel
-from kafl_fuzzer_horus.examples.seeds import compressed, fat, netlink, pldm, selinux, signed
+from kafl_fuzzer_horus.examples import large_kernel
+from kafl_fuzzer_horus.examples.seeds import (
+    compressed,
+    fat,
+    hid,
+    input_devices,
+    ipset,
+    keys,
+    netlink,
+    nftables,
+    packets,
+    pldm,
+    selinux,
+    signed,
+    tc,
+    usb,
+    xfrm,
+)
 
 
 @dataclass(frozen=True)
 class Example:
-    """A harness of agent/harnesses/ or, with `user_space`, of agent/user/examples/."""
+    """A harness of agent/harnesses/ or, with `user_space`, of agent/user/examples/.
+
+    Those of the large kernel are in agent/large/harnesses/ and agent/large/user/.
+    """
 
     description: str
     seeds: Callable[[], list[bytes]] = list
@@ -50,31 +70,49 @@ EXAMPLES: Mapping[str, Example] = {
     ),
 }
 
+# These run in the large kernel, whose re-opened bugs stay closed unless a boot parameter says so.
+LARGE_EXAMPLES: Mapping[str, Example] = {
+    "pkcs7": Example("the PKCS#7 parser", signed.pkcs7_messages),
+    "keys": Example("add_key() with five types of key", keys.payloads, user_space=True),
+    "nftables": Example(
+        "nf_tables, and a packet for its rules", nftables.rulesets, user_space=True
+    ),
+    "ipset": Example("ipset's netlink interface", ipset.sessions, user_space=True),
+    "tc": Example("traffic control, and a packet for its queues", tc.setups, user_space=True),
+    "xfrm": Example("IPsec's states and policies", xfrm.requests, user_space=True),
+    "packets": Example("IP packets for a host with conntrack", packets.traffic, user_space=True),
+    "hid": Example("HID report descriptors and reports", hid.devices),
+    "usb": Example("the descriptors of a USB device", usb.devices),
+    "input": Example("the ioctls of input devices", input_devices.sessions, user_space=True),
+}
+
+ALL_EXAMPLES: Mapping[str, Example] = {**EXAMPLES, **LARGE_EXAMPLES}
+
 
 def prepare(name: str, *, for_portable_vm: bool = True) -> PreparedExample:
     """Build whatever the example lacks."""
-    if name not in EXAMPLES:
-        raise HorusError(f"there is no example '{name}'; there are: {', '.join(EXAMPLES)}")
-    example = EXAMPLES[name]
-    if not example_kernel.is_built():
+    if name not in ALL_EXAMPLES:
+        raise HorusError(f"there is no example '{name}'; there are: {', '.join(ALL_EXAMPLES)}")
+    example, is_large = ALL_EXAMPLES[name], name in LARGE_EXAMPLES
+    if not (large_kernel if is_large else example_kernel).is_built():
         # The builds that follow the kernel's should not fail minutes from now.
         wanted = needs.EXAMPLE_KERNEL | (needs.USER_SPACE if example.user_space else {})
         wanted |= needs.vm() if for_portable_vm and not portable_vm.is_built() else {}
         require(f"The example {name}", wanted)
-    products = example_kernel.example_kernel()
+    products = large_kernel.large_kernel() if is_large else example_kernel.example_kernel()
+    programs = large_kernel.USER_SOURCES if is_large else initramfs.USER_SOURCES / "examples"
     return PreparedExample(
         kernel=products / "bzImage",
-        initrd=_initrd(name) if example.user_space else None,
+        initrd=_initrd(name, programs) if example.user_space else None,
         harness=None if example.user_space else name,
         seeds=example.seeds(),
         vmlinux=products / "vmlinux",
     )
 
 
-def _initrd(name: str) -> Path:
+def _initrd(name: str, programs: Path) -> Path:
     def build(folder: Path) -> None:
-        program = initramfs.USER_SOURCES / "examples" / f"{name}.c"
-        (folder / "initrd").write_bytes(initramfs.pack(program))
+        (folder / "initrd").write_bytes(initramfs.pack(programs / f"{name}.c"))
 
-    inputs = [initramfs.USER_SOURCES, *initramfs.USER_HEADERS]
+    inputs = [programs, initramfs.USER_SOURCES, *initramfs.USER_HEADERS]
     return cached_build(f"example-{name}", inputs, build) / "initrd"

@@ -6,7 +6,7 @@ import pytest
 from kernel.campaigns import DOCS, findings
 
 from kafl_fuzzer_horus.build.agent_patch import AGENT
-from kafl_fuzzer_horus.examples.catalogue import EXAMPLES, prepare
+from kafl_fuzzer_horus.examples.catalogue import ALL_EXAMPLES, EXAMPLES, prepare
 from kafl_fuzzer_horus.vm.config import VmConfig
 from kafl_fuzzer_horus.vm.machine import Result, Vm
 
@@ -104,8 +104,8 @@ def test_signed_seeds_stay_the_same(name, digest):
 def test_examples_are_listed_and_documented(kafl):
     listed = [line.split()[0] for line in kafl("fuzz", "--example").stdout.splitlines()]
     documented = re.findall(r"^\| `(\w+)` \|", (DOCS / "examples.md").read_text(), re.MULTILINE)
-    assert listed == list(EXAMPLES)
-    assert set(documented) == set(EXAMPLES)
+    assert listed == list(ALL_EXAMPLES)
+    assert set(documented) == set(ALL_EXAMPLES)
 
 
 def test_wrong_name_lists_the_examples(kafl_error):

@@ -1,4 +1,4 @@
-"""An X.509 certificate, and a PE image that is signed with it."""
+"""An X.509 certificate, and a PKCS#7 message and a PE image that are signed with it."""
 
 import hashlib
 import struct
@@ -26,28 +26,33 @@ _P, _Q, _E = 2**607 - 1, 2**521 - 1, 65537
 
 def certificates() -> list[bytes]:
     """One that is not self-signed, so that parsing it takes no slow RSA operation."""
-    key = _der(_SEQUENCE, _integer(_P * _Q), _integer(_E))
+    key = der(_SEQUENCE, _integer(_P * _Q), _integer(_E))
     extensions = [
-        _der(_SEQUENCE, _oid(name), critical, _der(_OCTETS, value))
+        der(_SEQUENCE, oid(name), critical, der(_OCTETS, value))
         for name, critical, value in [
-            (_BASIC_CONSTRAINTS, _der(_BOOLEAN, b"\xff"), _der(_SEQUENCE)),
-            (_SUBJECT_KEY_ID, b"", _der(_OCTETS, b"subject")),
-            (_AUTHORITY_KEY_ID, b"", _der(_SEQUENCE, _der(_PRIMITIVE_0, b"issuer"))),
+            (_BASIC_CONSTRAINTS, der(_BOOLEAN, b"\xff"), der(_SEQUENCE)),
+            (_SUBJECT_KEY_ID, b"", der(_OCTETS, b"subject")),
+            (_AUTHORITY_KEY_ID, b"", der(_SEQUENCE, der(_PRIMITIVE_0, b"issuer"))),
         ]
     ]
-    validity = _der(_UTC_TIME, b"200101000000Z"), _der(_GENERALIZED_TIME, b"20600101000000Z")
-    body = _der(
+    validity = der(_UTC_TIME, b"200101000000Z"), der(_GENERALIZED_TIME, b"20600101000000Z")
+    body = der(
         _SEQUENCE,
-        _der(_FIELD_0, _integer(2)),  # version 3
+        der(_FIELD_0, _integer(2)),  # version 3
         _integer(_SERIAL),
-        _algorithm(_SHA256_WITH_RSA),
+        algorithm(_SHA256_WITH_RSA),
         _name(b"Issuer"),
-        _der(_SEQUENCE, *validity),
+        der(_SEQUENCE, *validity),
         _name(b"Subject"),
-        _der(_SEQUENCE, _algorithm(_RSA), _der(_BITS, b"\0", key)),
-        _der(_FIELD_3, _der(_SEQUENCE, *extensions)),
+        der(_SEQUENCE, algorithm(_RSA), der(_BITS, b"\0", key)),
+        der(_FIELD_3, der(_SEQUENCE, *extensions)),
     )
-    return [_der(_SEQUENCE, body, _algorithm(_SHA256_WITH_RSA), _der(_BITS, b"\0", _sign(body)))]
+    return [der(_SEQUENCE, body, algorithm(_SHA256_WITH_RSA), der(_BITS, b"\0", _sign(body)))]
+
+
+def pkcs7_messages() -> list[bytes]:
+    """An Authenticode signature, which has a certificate and authenticated attributes."""
+    return [_authenticode(hashlib.sha256().digest())]
 
 
 def pe_images() -> list[bytes]:
@@ -74,39 +79,39 @@ def pe_images() -> list[bytes]:
 
 def _authenticode(image_digest: bytes) -> bytes:
     version = _integer(1)
-    content = _der(_SEQUENCE, _oid(_PE_IMAGE_DATA), _der(_SEQUENCE))
-    content += _der(_SEQUENCE, _algorithm(_SHA256), _der(_OCTETS, image_digest))
+    content = der(_SEQUENCE, oid(_PE_IMAGE_DATA), der(_SEQUENCE))
+    content += der(_SEQUENCE, algorithm(_SHA256), der(_OCTETS, image_digest))
     attributes = [
-        _der(_SEQUENCE, _oid(name), _der(_SET, value))
+        der(_SEQUENCE, oid(name), der(_SET, value))
         for name, value in [
-            (_OPUS_INFO, _der(_SEQUENCE)),
-            (_CONTENT_TYPE, _oid(_INDIRECT_DATA)),
-            (_MESSAGE_DIGEST, _der(_OCTETS, hashlib.sha256(content).digest())),
+            (_OPUS_INFO, der(_SEQUENCE)),
+            (_CONTENT_TYPE, oid(_INDIRECT_DATA)),
+            (_MESSAGE_DIGEST, der(_OCTETS, hashlib.sha256(content).digest())),
         ]
     ]
-    signer = _der(
+    signer = der(
         _SEQUENCE,
         version,
-        _der(_SEQUENCE, _name(b"Issuer"), _integer(_SERIAL)),
-        _algorithm(_SHA256),
-        _der(_FIELD_0, *attributes),
-        _algorithm(_RSA),
-        _der(_OCTETS, _sign(_der(_SET, *attributes))),
+        der(_SEQUENCE, _name(b"Issuer"), _integer(_SERIAL)),
+        algorithm(_SHA256),
+        der(_FIELD_0, *attributes),
+        algorithm(_RSA),
+        der(_OCTETS, _sign(der(_SET, *attributes))),
     )
-    signed_data = _der(
+    signed_data = der(
         _SEQUENCE,
         version,
-        _der(_SET, _algorithm(_SHA256)),
-        _der(_SEQUENCE, _oid(_INDIRECT_DATA), _der(_FIELD_0, _der(_SEQUENCE, content))),
-        _der(_FIELD_0, *certificates()),
-        _der(_SET, signer),
+        der(_SET, algorithm(_SHA256)),
+        der(_SEQUENCE, oid(_INDIRECT_DATA), der(_FIELD_0, der(_SEQUENCE, content))),
+        der(_FIELD_0, *certificates()),
+        der(_SET, signer),
     )
-    return _der(_SEQUENCE, _oid(_SIGNED_DATA), _der(_FIELD_0, signed_data))
+    return der(_SEQUENCE, oid(_SIGNED_DATA), der(_FIELD_0, signed_data))
 
 
 def _sign(message: bytes) -> bytes:
     """With SHA-256 and the padding of PKCS #1 v1.5."""
-    digest = _der(_SEQUENCE, _algorithm(_SHA256), _der(_OCTETS, hashlib.sha256(message).digest()))
+    digest = der(_SEQUENCE, algorithm(_SHA256), der(_OCTETS, hashlib.sha256(message).digest()))
     size = ((_P * _Q).bit_length() + 7) // 8
     padded = b"\0\1" + (b"\0" + digest).rjust(size - 2, b"\xff")
     return pow(int.from_bytes(padded), pow(_E, -1, (_P - 1) * (_Q - 1)), _P * _Q).to_bytes(size)
@@ -114,30 +119,30 @@ def _sign(message: bytes) -> bytes:
 
 def _name(common_name: bytes) -> bytes:
     parts = [
-        _der(_SET, _der(_SEQUENCE, _oid(kind), _der(_UTF8, text)))
+        der(_SET, der(_SEQUENCE, oid(kind), der(_UTF8, text)))
         for kind, text in [(_ORGANIZATION, b"Horus"), (_COMMON_NAME, common_name)]
     ]
-    return _der(_SEQUENCE, *parts)
+    return der(_SEQUENCE, *parts)
 
 
 def _integer(value: int) -> bytes:
-    return _der(_INTEGER, value.to_bytes(value.bit_length() // 8 + 1))
+    return der(_INTEGER, value.to_bytes(value.bit_length() // 8 + 1))
 
 
-def _algorithm(name: str) -> bytes:
-    return _der(_SEQUENCE, _oid(name), _der(_NULL))
+def algorithm(name: str) -> bytes:
+    return der(_SEQUENCE, oid(name), der(_NULL))
 
 
-def _oid(dotted: str) -> bytes:
+def oid(dotted: str) -> bytes:
     first, second, *rest = map(int, dotted.split("."))
     encoded = bytearray()
     for arc in (40 * first + second, *rest):
         encoded += bytes(0x80 | arc >> shift & 0x7F for shift in (21, 14, 7) if arc >> shift)
         encoded.append(arc & 0x7F)
-    return _der(_OID, bytes(encoded))
+    return der(_OID, bytes(encoded))
 
 
-def _der(tag: int, *parts: bytes) -> bytes:
+def der(tag: int, *parts: bytes) -> bytes:
     content = b"".join(parts)
     length = len(content).to_bytes(1 if len(content) < 0x100 else 2)
     if len(content) >= 0x80:
