@@ -13,6 +13,7 @@ from kafl_fuzzer_horus.workdir.folder import WorkDir
 from kafl_fuzzer_horus.workdir.history import Moment, read_history
 from kafl_fuzzer_horus.workdir.status import read_figures
 
+OWN_COMMAND = (sys.executable, "-m", "kafl_fuzzer_horus")
 HORUS = "--horus"
 KAFL = "kAFL engine"
 KAFL_FLAGS = ["--engine=upstream", "--redqueen"]
@@ -37,11 +38,15 @@ class Campaign:
         return next((each.seconds for each in self.history if each.edges >= edges), float("inf"))
 
 
+def without_user_settings(folder: Path) -> dict[str, str]:
+    """The environment for a command that runs in `folder`."""
+    variables = {name: text for name, text in os.environ.items() if not name.startswith("KAFL_")}
+    return variables | {"XDG_CONFIG_HOME": str(folder)}
+
+
 def run_kafl(arguments: Sequence[str], folder: Path) -> str:
     """Returns what the command printed. The user's own settings are kept from it."""
-    variables = {name: text for name, text in os.environ.items() if not name.startswith("KAFL_")}
-    variables["XDG_CONFIG_HOME"] = str(folder)
-    command = [sys.executable, "-m", "kafl_fuzzer_horus", *arguments]
+    command, variables = [*OWN_COMMAND, *arguments], without_user_settings(folder)
     done = subprocess.run(
         command, cwd=folder, env=variables, capture_output=True, text=True, check=False
     )

@@ -1,16 +1,18 @@
 """Pictures of the benchmarks' results."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from kafl_fuzzer_horus.bench.bugs import Result, found_by
 from kafl_fuzzer_horus.bench.campaigns import Campaign
 from kafl_fuzzer_horus.bench.redqueen import MEASURES
 from kafl_fuzzer_horus.bench.rows import Row
 from kafl_fuzzer_horus.figures import Figure
 
 _CURVE_POINTS = 10
+_EARLIEST_SECONDS = 0.1
 
 
 def plot_latency(rows: Sequence[Row], file: Path) -> None:
@@ -50,6 +52,24 @@ def plot_campaigns(example: str, campaigns: Sequence[Campaign], file: Path) -> N
     rate_axes.set(xlabel="seconds", ylabel="executions/s", ylim=(0, None))
     edges_axes.legend(loc="lower right")
     figure.suptitle(f"{example}: median and range of {len(campaigns) // len(setups)} runs")
+    figure.savefig(file)
+
+
+def plot_bugs(groups: Mapping[str, Sequence[Result]], limit: float, file: Path) -> None:
+    figure = Figure(figsize=(4 * len(groups), 3.8), layout="constrained")
+    panels = figure.subplots(1, len(groups), squeeze=False)[0]
+    for axes, (name, results) in zip(panels, groups.items(), strict=True):
+        finds = {each for result in results for each in result.runs if each <= limit}
+        times = sorted({0, limit, *finds})
+        counts = np.array([found_by(results, time) for time in times])
+        axes.step(times, np.median(counts, axis=1), where="post")
+        axes.fill_between(times, counts.min(axis=1), counts.max(axis=1), step="post", alpha=0.15)
+        axes.set(title=f"{name}: {len(results)}", xlabel="CPU seconds for each example")
+        axes.set(xscale="log", xlim=(_EARLIEST_SECONDS, limit), ylim=(0, len(results) + 0.2))
+        axes.locator_params(axis="y", integer=True)
+        axes.grid(alpha=0.3)
+    panels[0].set(ylabel="found")
+    figure.suptitle("Re-opened bugs: median and range of the runs")
     figure.savefig(file)
 
 

@@ -1,6 +1,8 @@
 """`kafl bench`."""
 
 import argparse
+import shlex
+import shutil
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,13 +21,14 @@ _BENCHMARKS = {
     "speed": ("measure executions per second, and where their time goes", "--example x509"),
     "redqueen": ("time Redqueen over Horus and over Nyx's text file", "--example x509"),
     "coverage": ("compare the edges that campaigns reach", "--example x509 --plot x509.png"),
+    "bugs": ("time how soon campaigns find re-opened kernel bugs", "--example hid --time 1m"),
     "transfer": ("time stubs against msgpack over virtio-serial", "--json"),
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     benchmarks = parser.add_subparsers(required=True, metavar="BENCHMARK", dest="benchmark")
-    speed, redqueen, coverage, transfer = adders = [
+    speed, redqueen, coverage, bugs, transfer = adders = [
         add_command(benchmarks, name, run, summary, f"kafl bench {name} {example}").add_argument
         for name, (summary, example) in _BENCHMARKS.items()
     ]
@@ -55,6 +58,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="campaigns for each set-up (default: %(default)s)",
     )
+    bugs("--example", metavar="NAME", help="only this one (default: all with re-opened bugs)")
+    bugs("--runs", type=integer(1, 1000), default=3, metavar="N", help="of each (default: 3)")
+    bugs("--time", type=duration("s", low=1), default=300, help="CPU time of one (default: 5m)")
+    bugs("--release", type=_command, metavar="COMMAND", help="measure this `kafl` in place of ours")
+    add_engine(bugs, "upstream: measure the kAFL fuzzer that you have installed")
     for add in (redqueen, transfer):
         add(
             "--rounds",
@@ -65,10 +73,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
     for add in (speed, redqueen, coverage):
         add_engine(add, "upstream: compare with the kAFL fuzzer that you have installed")
-    for add in (redqueen, coverage):
+    for add in (redqueen, coverage, bugs):
         add("--plot", type=path, metavar="FILE", help="draw the results")
     for add in adders:
         add("--json", action="store_true", help="print the results as JSON")
+
+
+def _command(text: str) -> list[str]:
+    """With the program's whole path, since campaigns run in another folder."""
+    try:
+        program, *arguments = shlex.split(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a command") from error
+    if not (found := shutil.which(program)):
+        raise argparse.ArgumentTypeError(f"there is no program '{program}'")
+    return [str(Path(found).absolute()), *arguments]
 
 
 def run(args: argparse.Namespace) -> int:
@@ -76,7 +95,7 @@ def run(args: argparse.Namespace) -> int:
         from kafl_fuzzer_horus.figures import check_figure_file
 
         check_figure_file(args.plot)
-    if getattr(args, "engine", None) == "upstream":
+    if getattr(args, "engine", None) == "upstream" and not getattr(args, "release", None):
         from kafl_fuzzer_horus.upstream.names import check_kafl
 
         check_kafl()
