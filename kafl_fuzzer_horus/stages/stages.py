@@ -1,5 +1,6 @@
 """The list of stages."""
 
+from kafl_fuzzer_horus.stages.checksums.stage import Repair
 from kafl_fuzzer_horus.stages.deterministic import Deterministic
 from kafl_fuzzer_horus.stages.grimoire import Grimoire
 from kafl_fuzzer_horus.stages.growth import Growth
@@ -9,7 +10,16 @@ from kafl_fuzzer_horus.stages.stage import Context, Stage
 from kafl_fuzzer_horus.stages.trim import Trim
 
 # Their hooks are called in this order.
-STAGES: list[type[Stage]] = [Trim, Redqueen, Extension, Deterministic, Grimoire, Growth, Mutation]
+STAGES: list[type[Stage]] = [
+    Trim,
+    Repair,
+    Redqueen,
+    Extension,
+    Deterministic,
+    Grimoire,
+    Growth,
+    Mutation,
+]
 
 
 def stage_names() -> list[str]:

@@ -5,13 +5,14 @@ its mutants can be repaired.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 from random import Random
 
 from kafl_fuzzer_horus.stages.redqueen.effort import affordable
 from kafl_fuzzer_horus.stages.redqueen.repairing import RepairingRunner, TracedRun
 from kafl_fuzzer_horus.vm.runner import Runner
-from redqueen import Checksum, Checksums, Log, checksum_suspects
+from redqueen import Checksum, Checksums, checksum_suspects
 
 _METHOD = "redq_trace"
 _CHECKSUMS_MAX = 32
@@ -20,10 +21,15 @@ _INPUTS_PER_SITE = 3  # after which a site is taken to be something else
 _RUNS_PER_SUSPECT = 4
 _RANDOM_PROBES = 8
 _REACH_KEPT = 0.75  # of a run's comparisons
+_INNER_SUSPECTS = 4
+
+# Whether the field at this offset of an input is one for traced runs to repair.
+Wanted = Callable[[bytes, int], bool]
 
 
 class ChecksumFinder:
-    def __init__(self, runner: Runner, random: Random) -> None:
+    def __init__(self, runner: Runner, random: Random, is_wanted: Wanted) -> None:
+        self._is_wanted = is_wanted
         self._runner = runner
         self._random = random
         self._known: dict[int, Checksum] = {}
@@ -34,7 +40,10 @@ class ChecksumFinder:
         run = self._sound_run(data)
         examined = set()
         budget = min(1 + affordable(run.log, news=0) // _RUNS_PER_SUSPECT, _SUSPECTS_PER_INPUT)
-        for suspect in checksum_suspects(run.sample) if run.path else []:
+        suspects = checksum_suspects(run.sample) if run.path else []
+        unwanted = {each.site for each in suspects if not self._is_wanted(run.data, each.offset)}
+        suspects = [each for each in suspects if each.site not in unwanted]
+        for suspect in suspects:
             if not budget or len(self._known) == _CHECKSUMS_MAX:
                 break
             if suspect.site in self._known or self._examined[suspect.site] >= _INPUTS_PER_SITE:
@@ -42,10 +51,11 @@ class ChecksumFinder:
             budget -= 1
             examined.add(suspect.site)
             checksum = self._restorable(run, suspect)
-            if checksum and self._is_computed(run, checksum):
-                self._known[checksum.site] = checksum
+            for each in self._computed(run, checksum, suspects) if checksum else []:
+                self._known[each.site] = each
         self._examined.update(examined)
-        return self._met_by(run.log), run
+        met = (site for site in self._known if site not in unwanted and run.log.reaches(site))
+        return Checksums(self._known[site] for site in met), run
 
     def _sound_run(self, data: bytes) -> TracedRun:
         """Forgets those whose repair cuts this input's run short: bounds that were met exactly."""
@@ -64,9 +74,6 @@ class ChecksumFinder:
 
     def are_current(self, checksums: Checksums) -> bool:
         return all(each.site in self._known for each in checksums.members)
-
-    def _met_by(self, log: Log) -> Checksums:
-        return Checksums(each for site, each in self._known.items() if log.reaches(site))
 
     def _repairing(self, *more: Checksum) -> RepairingRunner:
         return RepairingRunner(self._runner, Checksums([*self._known.values(), *more]))
@@ -88,17 +95,24 @@ class ChecksumFinder:
                 return checksum if intact else None
         return None
 
-    def _is_computed(self, run: TracedRun, checksum: Checksum) -> bool:
-        """Whether a change elsewhere breaks it, and repair mends that."""
+    def _computed(
+        self, run: TracedRun, checksum: Checksum, suspects: list[Checksum]
+    ) -> list[Checksum]:
+        """It, if a change elsewhere breaks it and repair mends that; and any other that took."""
         known, alone = self._repairing(), Checksums([checksum])
         for probe in self._probes(run.data, checksum):
             data, broken = known.repair(probe, _METHOD)
             if broken.path == run.path or alone.repair(data, broken.records) is None:
                 continue
-            path = self._repairing(checksum).repair(data, _METHOD)[1].path
+            data, trace = self._repairing(checksum).repair(data, _METHOD)
+            path = trace.path
             if path == run.path or (path != broken.path and len(probe) > len(run.data)):
-                return True
-        return False
+                return [checksum]
+            # The change may also have broken a checksum that is tested after this one.
+            for inner in _failed(suspects, checksum, data, trace.records):
+                if self._repairing(checksum, inner).repair(data, _METHOD)[1].path == run.path:
+                    return [checksum, inner]
+        return []
 
     def _probes(self, data: bytes, suspect: Checksum) -> Iterator[bytes]:
         start, end = suspect.offset, suspect.offset + suspect.size
@@ -109,6 +123,17 @@ class ChecksumFinder:
                 yield _add(data, at, 1)
         if len(data) < self._runner.max_input:
             yield data + b"\1"  # a length field is repaired in the same way
+
+
+def _failed(
+    suspects: list[Checksum], outer: Checksum, data: bytes, records: memoryview
+) -> list[Checksum]:
+    """The first few other suspects, with their sides, that this trace shows to be wrong."""
+    sided = (
+        each._replace(side=side) for each in suspects if each.site != outer.site for side in (0, 1)
+    )
+    failed = (each for each in sided if Checksums([each]).repair(data, records))
+    return list(islice(failed, _INNER_SUSPECTS))
 
 
 def _add(data: bytes, at: int, step: int) -> bytes:

@@ -5,7 +5,7 @@ from random import Random
 from typing import NamedTuple
 
 from kafl_fuzzer_horus.stages.redqueen.bit_solver import BitSolver
-from kafl_fuzzer_horus.stages.redqueen.checksums import ChecksumFinder
+from kafl_fuzzer_horus.stages.redqueen.checksums import ChecksumFinder, Wanted
 from kafl_fuzzer_horus.stages.redqueen.colouring import colour, colour_with_digits
 from kafl_fuzzer_horus.stages.redqueen.effort import History, affordable
 from kafl_fuzzer_horus.stages.redqueen.follow_up import FollowUp, joint_edits, promising
@@ -36,10 +36,10 @@ class Inspection(NamedTuple):
 
 
 class Solver:
-    def __init__(self, runner: Runner, seed: int) -> None:
+    def __init__(self, runner: Runner, seed: int, repairs: Wanted = lambda *_: True) -> None:
         self._runner = runner
         self._random = Random(seed)
-        self._checksum_finder = ChecksumFinder(runner, self._random)
+        self._checksum_finder = ChecksumFinder(runner, self._random, repairs)
         self._history = History()
 
     def run(self, data: bytes) -> Sequence[bytes]:

@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from functools import partial
 
 from kafl_fuzzer_horus.inputs.format import Format
+from kafl_fuzzer_horus.stages.allowance import Allowance
+from kafl_fuzzer_horus.stages.checksums.stage import Repair
+from kafl_fuzzer_horus.stages.checksums.sums import Repairer
 from kafl_fuzzer_horus.stages.entry import CorpusEntry
 from kafl_fuzzer_horus.stages.redqueen.repairing import RepairingRunner
 from kafl_fuzzer_horus.stages.redqueen.solver import Solver
@@ -26,9 +29,17 @@ class FieldRunner:
         self._format, self._executor = payloads, executor
         self.max_input = executor.max_input
 
-    def show(self, payload: bytes) -> bytes:
-        self._edited = partial(self._format.with_fields, payload)
+    def show(self, payload: bytes, repairer: Repairer | None = None) -> bytes:
+        """With a `repairer`, the guest seems not to have those checksums."""
+        self._payload, self._repairer = payload, repairer
         return self._format.fields(payload)
+
+    def repairs(self, data: bytes, offset: int) -> bool:
+        """Whether a change to that byte would be undone."""
+        if not self._repairer:
+            return False
+        changed = data[:offset] + bytes([data[offset] ^ 1]) + data[offset + 1 :]
+        return self._edited(changed) == self._edited(data)
 
     def run_batch(self, inputs: Iterable[bytes], method: str) -> list[int]:
         return self._executor.run_batch(map(self._edited, inputs), method)
@@ -36,36 +47,53 @@ class FieldRunner:
     def trace(self, data: bytes, method: str) -> Trace:
         return self._executor.trace(self._edited(data), method)
 
+    def _edited(self, data: bytes) -> bytes:
+        payload = self._format.with_fields(self._payload, data)
+        return self._repairer.repair(payload) if self._repairer else payload
+
 
 class Redqueen(Stage):
     name = "redqueen"
-    switches = ("repair",)
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._runner = FieldRunner(context.format, context.executor)
-        self._solver = Solver(self._runner, context.random.getrandbits(64))
+        self._solver = Solver(self._runner, context.random.getrandbits(64), self._needs_traces)
+        self._allowance = Allowance(context.executor)
         self._checksums: dict[int, Checksums] = {}  # by entry
 
     def on_new(self, entry: CorpusEntry, payload: bytes) -> None:
         if self.context.backlog > _SKIM_ABOVE_BACKLOG:
-            self._solver.skim(self._runner.show(payload))
+            self._solver.skim(self._show(payload))
 
     def on_first_visit(self, entry: CorpusEntry, payload: bytes) -> None:
-        self.context.learn(self._solver.run(self._runner.show(payload)))
+        self.context.learn(self._solver.run(self._show(payload)))
 
     def before_round(self, entry: CorpusEntry, payload: bytes, count: int) -> int:
         context = self.context
         if entry.rounds in _AGAIN_AT:
             self.on_first_visit(entry, payload)
-        if "repair" in context.options.disabled:
+        context.mutants.run_traced = None
+        if Repair.name in context.options.disabled or not self._allowance.remains():
             return count
-        fields, earlier = self._runner.show(payload), self._checksums.get(entry.id)
+        fields, earlier = self._show(payload), self._checksums.get(entry.id)
         checksums = self._checksums[entry.id] = self._solver.checksums(fields, earlier)
-        repairs = checksums and context.random.random() < _REPAIR_SHARE
-        context.mutants.repair = partial(self._run_repaired, checksums) if repairs else None
-        return count // _REPAIR_COST if repairs else count
+        if not checksums or context.random.random() >= _REPAIR_SHARE:
+            return count
+        context.mutants.run_traced = partial(self._run_repaired, checksums)
+        return count // _REPAIR_COST
+
+    def _show(self, payload: bytes) -> bytes:
+        return self._runner.show(payload, self.context.mutants.repairer)
+
+    def _needs_traces(self, data: bytes, offset: int) -> bool:
+        is_enabled = Repair.name not in self.context.options.disabled
+        return is_enabled and not self._runner.repairs(data, offset)
 
     def _run_repaired(self, checksums: Checksums, mutant: bytes, method: str) -> int:
-        fields = self._runner.show(mutant)
-        return RepairingRunner(self._runner, checksums).repair(fields, method)[1].path
+        executor, fields = self.context.executor, self._show(mutant)
+        cost, finds = executor.cost, executor.finds
+        repaired, trace = RepairingRunner(self._runner, checksums).repair(fields, method)
+        has_paid = repaired != fields and executor.finds > finds
+        self._allowance.spend(executor.cost - cost, has_paid)
+        return trace.path

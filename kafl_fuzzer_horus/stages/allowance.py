@@ -1,0 +1,20 @@
+"""A limit on work that is of no use on most targets."""
+
+from kafl_fuzzer_horus.vm.executor import Executor
+
+_SHARE = 0.01
+_GRANT = 0.1  # a cost
+
+
+class Allowance:
+    """A small share of the campaign's cost, plus a grant at the start and for each success."""
+
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
+        self._balance = _GRANT
+
+    def remains(self) -> bool:
+        return self._balance + _SHARE * self._executor.cost > 0
+
+    def spend(self, cost: float, has_paid: bool) -> None:
+        self._balance += _GRANT * has_paid - cost
