@@ -2,12 +2,15 @@
 
 from kafl_fuzzer_horus.vm.executor import Executor
 
-_SHARE = 0.01
-_GRANT = 0.1  # a cost
+_SHARE = 0.015
+_GRANT = 0.05  # a cost
 
 
 class Allowance:
-    """A small share of the campaign's cost, plus a grant at the start and for each success."""
+    """A small share of the campaign's cost, plus a grant at the start and for each success.
+
+    Only work that does not pay is charged.
+    """
 
     def __init__(self, executor: Executor) -> None:
         self._executor = executor
@@ -17,4 +20,4 @@ class Allowance:
         return self._balance + _SHARE * self._executor.cost > 0
 
     def spend(self, cost: float, has_paid: bool) -> None:
-        self._balance += _GRANT * has_paid - cost
+        self._balance += _GRANT if has_paid else -cost

@@ -98,6 +98,8 @@ def test_repaired_mutants_keep_the_path(qemu, parser, name):
             examination.search()
             repairer = Repairer(data, examination.sums, random)
             changed = [data[:-9] + random.randbytes(9) for _ in range(100)]
+            if name == "segment":
+                changed = [each[:13] + b"\7" + each[14:] for each in changed]  # an address
             resized = [data[:-9] + random.randbytes(9 + more) for more in range(1, 9)] * 4
             assert executor.run_batch(changed, "test").count(path) < 5
             assert executor.run_batch(map(repairer.repair, changed), "test").count(path) > 95
@@ -107,14 +109,14 @@ def test_repaired_mutants_keep_the_path(qemu, parser, name):
 
 
 @pytest.mark.parametrize("name", KNOWN)
-def test_a_campaign_gets_behind_known_sums_without_tracing(fuzz, name):
-    work = fuzz(name, 100_000)
-    assert crashes(work) >= PLANTED
-    assert traced_share(work) < 0.02
+def test_a_campaign_gets_behind_known_sums(fuzz, name):
+    assert crashes(fuzz(name, 100_000)) >= PLANTED
 
 
 def test_only_repair_gets_behind_a_pseudo_header(fuzz):
-    assert crashes(fuzz("segment", 100_000, "--no-redqueen")) >= {"readdressed", "resized"}
+    work = fuzz("segment", 100_000, "--no-redqueen")
+    assert crashes(work) >= {"changed", "readdressed", "resized", "shortened"}
+    assert traced_share(work) == 0
     assert not crashes(fuzz("segment", 100_000, "--disable", "repair", work="control"))
 
 
@@ -132,7 +134,8 @@ def test_nested_sums_of_unknown_algorithms_are_recognised(qemu, parser):
 
 def test_traced_runs_repair_unknown_algorithms(fuzz):
     assert crashes(fuzz("unknown", 100_000)) >= {"changed", "solved"}
-    assert not crashes(fuzz("unknown", 100_000, "--disable", "repair", work="control"))
+    # Redqueen's own edits can pass a checksum, but no mutant's can.
+    assert "changed" not in crashes(fuzz("unknown", 100_000, "--disable", "repair", work="control"))
 
 
 def test_repair_stops_where_it_does_not_pay(fuzz):

@@ -21,9 +21,10 @@ _PASSES = 4
 _SUMS_MAX = 16
 _FAILURES_PER_PASS = 8
 _WITNESSES_MIN = 4
+_HIDDEN_MAX = 32
 _FIRST_TRIALS, _TRIALS = 4, 32
 _PASSED_MIN = 0.7  # A length field is a witness too, but no repair makes up for it.
-_FIELDS_MAX, _FIELDS_RECHECKED, _FIELD_TRIALS = 64, 8, 24
+_FIELDS_MAX, _FIELDS_RECHECKED, _FIELD_TRIALS = 64, 8, 32
 # What the worker spends, as a cost: on a byte that a search sums, and on setting up a trial.
 _SEARCH_COST, _TRIAL_COST = 5e-9, 3e-5
 
@@ -62,6 +63,7 @@ class Examination:
                     self._explain(failure, direct, marks)
             if len(self.sums) == before:
                 return
+            self._extend()
 
     def _failures(self) -> dict[int, list[int]]:
         """Offsets, by the path that a change there leads to."""
@@ -74,6 +76,21 @@ class Examination:
         for at, path in zip(places, self._runner.run_batch(inputs, _METHOD), strict=True):
             failures[path].append(at)
         return failures
+
+    def _extend(self) -> None:
+        """Another sum may have hidden the start of a range, as IP's does TCP's addresses."""
+        for each in [each for each in self.sums if each.is_balanced]:
+            if not any(other.covers(each.start - 1) for other in self.sums):
+                continue
+            self.sums.remove(each)
+            starts = range(each.start, max(each.start - _HIDDEN_MAX, 0) - 1, -each.width)
+            hidden = [_changed(self._data, at, b"\1") for at in range(starts[-1], each.start)]
+            guesses = [each._replace(start=start) for start in starts]
+            kept = [
+                self._run([self._repairer(guess).repair(data) for data in hidden]).count(self._path)
+                for guess in guesses
+            ]
+            self.sums.append(guesses[kept.index(max(kept))])
 
     def _explain(self, failure: int, witnesses: list[int], harmless: bytearray) -> bool:
         if len(witnesses) < _WITNESSES_MIN or len(self.sums) == _SUMS_MAX:
@@ -115,16 +132,17 @@ class Examination:
 
     def _free_fields(self, guess: Sum) -> list[int]:
         """Those in which a repair can bring back the input's own path."""
-        fields = guess.fields * max(_FIELD_TRIALS // len(guess.fields), 2)
-        places = range(guess.start, guess.end)
-        paths = self._run([self._trial(guess.at(field), places) for field in fields])
+        fields = guess.fields * max(_FIELD_TRIALS // len(guess.fields), 3)
+        # A whole word changes, or a field could pass of which only a part is free.
+        words = range(guess.start, max(guess.end - guess.width, guess.start) + 1, guess.width)
+        paths = self._run([self._trial(guess.at(at), words, guess.width) for at in fields])
         return sorted({at for at, path in zip(fields, paths, strict=True) if path == self._path})
 
-    def _trial(self, guess: Sum, places: Sequence[int]) -> bytes:
-        """The input with one byte changed, and then repaired."""
+    def _trial(self, guess: Sum, places: Sequence[int], size: int = 1) -> bytes:
+        """The input with one of those places changed, and then repaired."""
         # A change to the field itself would just be undone.
         others = (at for at in self._draws(places) if not 0 <= at - guess.fields[0] < guess.width)
-        changed = _changed(self._data, next(others, places[0]), self._noise(1))
+        changed = _changed(self._data, next(others, places[0]), self._noise(size))
         return self._repairer(guess).repair(changed)
 
     def _spoiled(self, data: bytes, guess: Sum) -> bytes:

@@ -8,9 +8,6 @@ from kafl_fuzzer_horus.stages.checksums.sums import KnownSums, Repairer, Sum
 from kafl_fuzzer_horus.stages.entry import CorpusEntry
 from kafl_fuzzer_horus.stages.stage import Context, Stage
 
-# A repair may be wrong, or undo the change that matters.
-_UNREPAIRED_ROUNDS = 1 / 8
-
 
 class _Result(NamedTuple):
     payload: bytes
@@ -36,9 +33,7 @@ class Repair(Stage):
         self._use(payload, self._sums(entry, payload, may_search=True))
 
     def before_round(self, entry: CorpusEntry, payload: bytes, count: int) -> int:
-        sums = self._sums(entry, payload, may_search=True)
-        repairs = sums and self.context.random.random() >= _UNREPAIRED_ROUNDS
-        self._use(payload, sums if repairs else [])
+        self.on_first_visit(entry, payload)
         return count
 
     def _use(self, payload: bytes, sums: list[Sum]) -> None:

@@ -141,7 +141,7 @@ static int64_t moved_end(const struct horus_sum *sum, struct horus_bytes input, 
 	if (rule == BY_LENGTH_FIELD && sum->has_length) {
 		int64_t end = kept + length_change(sum, input);
 
-		if (end != kept && end > start && end + tail <= input.size)
+		if (end > start && end + tail <= input.size)
 			return end;
 	}
 	if (rule <= BY_INPUT_END && outer_end(sum) == sum->model.size)
@@ -176,7 +176,10 @@ void horus_sums_repair(const struct horus_sum *sums, uint32_t count, uint64_t ch
 {
 	for (uint32_t i = 0; i < count; i++) {
 		struct horus_sum sum = sums[i];
-		enum rule rule = mix(mix(chance, size), i) % 4 ? BY_LENGTH_FIELD : BY_OLD_LENGTH;
+		uint32_t turn = mix(mix(chance, size), i) % 8;
+		enum rule rule = turn < 5   ? BY_LENGTH_FIELD
+				 : turn < 7 ? BY_INPUT_END
+					    : BY_OLD_LENGTH;
 
 		if (move(&sum, (struct horus_bytes){data, size}, rule))
 			store(data + sum.field, right_field(&sum, data), width_of(&sum),

@@ -50,13 +50,19 @@ GATE(table)
 
 GATE(segment)
 {
+	uint32_t length = be16(data + 2);
+
 	if (data[0] != 0x45 || internet_sum(data, 20, 0) || data[9] != 6)
 		return false;
-	if (internet_sum(data + 20, size - 20,
-			 (uint16_t)~internet_sum(data + 12, 8, data[9] + size - 20)))
+	if (length < 40 || length > size)
+		return false;
+	if (internet_sum(data + 20, length - 20,
+			 (uint16_t)~internet_sum(data + 12, 8, data[9] + length - 20)))
 		return false;
 	if (rare[data[13]])
 		bare_crash("readdressed");
+	if (rare[(length + 130) % 256])
+		bare_crash("shortened");
 	body(data + 40, size);
 	return true;
 }
