@@ -16,8 +16,8 @@ class Allowance:
         self._executor = executor
         self._balance = _GRANT
 
-    def remains(self) -> bool:
-        return self._balance + _SHARE * self._executor.cost > 0
+    def covers(self, cost: float = 0) -> bool:
+        return self._balance + _SHARE * self._executor.cost > cost
 
     def spend(self, cost: float, has_paid: bool) -> None:
         self._balance += _GRANT if has_paid else -cost

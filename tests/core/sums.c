@@ -70,7 +70,7 @@ static void check_moving(void)
 	wanted.model = (struct horus_bytes){mutant, new_size};
 	if (sum.field < sum.end && sum.field + width_of(&sum) > cut)
 		goto done;
-	for (int chance = 0; chance < 16; chance++) {
+	for (int chance = 0; chance < 64; chance++) {
 		uint32_t repaired;
 
 		memcpy(mutant + before, data, cut);

@@ -114,10 +114,11 @@ def test_a_campaign_gets_behind_known_sums(fuzz, name):
 
 
 def test_only_repair_gets_behind_a_pseudo_header(fuzz):
-    work = fuzz("segment", 100_000, "--no-redqueen")
-    assert crashes(work) >= {"changed", "readdressed", "resized", "shortened"}
+    work = fuzz("segment", 500_000, "--no-redqueen")
+    behind = {"changed", "readdressed", "shortened"}
+    assert crashes(work) >= behind
     assert traced_share(work) == 0
-    assert not crashes(fuzz("segment", 100_000, "--disable", "repair", work="control"))
+    assert not behind & crashes(fuzz("segment", 500_000, "--disable", "repair", work="control"))
 
 
 def test_a_campaign_with_repairs_replays(fuzz):

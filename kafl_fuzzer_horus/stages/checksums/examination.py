@@ -16,7 +16,7 @@ from kafl_fuzzer_horus.stages.checksums.sums import Repairer, Sum
 from kafl_fuzzer_horus.vm.runner import Runner
 
 _METHOD = "checksum"
-_HEAD, _TAIL = 768, 256  # the bytes of a long input that are changed
+HEAD, TAIL = 768, 256  # the bytes of a long input that are changed
 _PASSES = 4
 _SUMS_MAX = 16
 _FAILURES_PER_PASS = 8
@@ -69,7 +69,7 @@ class Examination:
         """Offsets, by the path that a change there leads to."""
         repairer, size = self._repairer(), len(self._data)
         written = {each.fields[0] + i for each in repairer.sums for i in range(each.width)}
-        ends = [*range(min(_HEAD, size)), *range(max(_HEAD, size - _TAIL), size)]
+        ends = [*range(min(HEAD, size)), *range(max(HEAD, size - TAIL), size)]
         places = [at for at in ends if at not in written]
         inputs = (repairer.repair(_changed(self._data, at, b"\1")) for at in places)
         failures = defaultdict(list)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from kafl_fuzzer_horus.stages.allowance import Allowance
-from kafl_fuzzer_horus.stages.checksums.examination import Examination
+from kafl_fuzzer_horus.stages.checksums.examination import HEAD, TAIL, Examination
 from kafl_fuzzer_horus.stages.checksums.sums import KnownSums, Repairer, Sum
 from kafl_fuzzer_horus.stages.entry import CorpusEntry
 from kafl_fuzzer_horus.stages.stage import Context, Stage
@@ -46,7 +46,9 @@ class Repair(Stage):
         if not result or result.payload != payload:
             examination.adopt(self._known.holding(payload))
             result = self._keep(entry, _Result(payload, examination.sums, is_searched=False))
-        if may_search and not result.is_searched and self._allowance.remains():
+        # Seeds are the likeliest to have checksums, so one of them may overdraw.
+        expected = entry.cost * min(len(payload), HEAD + TAIL) if entry.level else 0
+        if may_search and not result.is_searched and self._allowance.covers(expected):
             before = context.executor.cost
             examination.sums = list(result.sums)
             examination.search()

@@ -74,7 +74,7 @@ class Redqueen(Stage):
         if entry.rounds in _AGAIN_AT:
             self.on_first_visit(entry, payload)
         context.mutants.run_traced = None
-        if Repair.name in context.options.disabled or not self._allowance.remains():
+        if Repair.name in context.options.disabled or not self._allowance.covers():
             return count
         fields, earlier = self._show(payload), self._checksums.get(entry.id)
         checksums = self._checksums[entry.id] = self._solver.checksums(fields, earlier)
