@@ -72,4 +72,6 @@ class Growth(Stage):
             self.context.mutants.run(self.name)
 
     def _trace(self, payload: bytes) -> Log:
+        if repairer := self.context.mutants.repairer:
+            payload = repairer.repair(payload)
         return Log(self.context.executor.trace(payload, self.name).records)

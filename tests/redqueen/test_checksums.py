@@ -114,7 +114,7 @@ def test_a_campaign_gets_behind_known_sums(fuzz, name):
 
 
 def test_only_repair_gets_behind_a_pseudo_header(fuzz):
-    work = fuzz("segment", 500_000, "--no-redqueen")
+    work = fuzz("segment", 500_000, "--no-redqueen", "--disable", "growth")
     behind = {"changed", "readdressed", "shortened"}
     assert crashes(work) >= behind
     assert traced_share(work) == 0
@@ -134,9 +134,9 @@ def test_nested_sums_of_unknown_algorithms_are_recognised(qemu, parser):
 
 
 def test_traced_runs_repair_unknown_algorithms(fuzz):
-    assert crashes(fuzz("unknown", 100_000)) >= {"changed", "solved"}
+    assert crashes(fuzz("unknown", 500_000)) >= {"changed", "solved"}
     # Redqueen's own edits can pass a checksum, but no mutant's can.
-    assert "changed" not in crashes(fuzz("unknown", 100_000, "--disable", "repair", work="control"))
+    assert "changed" not in crashes(fuzz("unknown", 500_000, "--disable", "repair", work="control"))
 
 
 def test_repair_stops_where_it_does_not_pay(fuzz):

@@ -20,6 +20,8 @@ _AGAIN_AT = {4**power for power in range(3, 16)}
 _SKIM_ABOVE_BACKLOG = 64
 # A field may only look like a checksum, and a repair costs several runs.
 _REPAIR_SHARE, _REPAIR_COST = 0.5, 4
+# A mutant that needed its repair would have been wasted without it, so it is charged less.
+_NEEDED_CHARGE = 0.1
 
 
 class FieldRunner:
@@ -94,6 +96,7 @@ class Redqueen(Stage):
         executor, fields = self.context.executor, self._show(mutant)
         cost, finds = executor.cost, executor.finds
         repaired, trace = RepairingRunner(self._runner, checksums).repair(fields, method)
-        has_paid = repaired != fields and executor.finds > finds
-        self._allowance.spend(executor.cost - cost, has_paid)
+        was_needed = repaired != fields
+        cost = (executor.cost - cost) * (_NEEDED_CHARGE if was_needed else 1)
+        self._allowance.spend(cost, has_paid=was_needed and executor.finds > finds)
         return trace.path
