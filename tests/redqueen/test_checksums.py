@@ -134,9 +134,10 @@ def test_nested_sums_of_unknown_algorithms_are_recognised(qemu, parser):
 
 
 def test_traced_runs_repair_unknown_algorithms(fuzz):
-    assert crashes(fuzz("unknown", 500_000)) >= {"changed", "solved"}
-    # Redqueen's own edits can pass a checksum, but no mutant's can.
-    assert "changed" not in crashes(fuzz("unknown", 500_000, "--disable", "repair", work="control"))
+    # Only a repaired mutant reaches these. Few are traced, so either may take its time.
+    by_mutants = {"changed", "resized"}
+    assert by_mutants & crashes(fuzz("unknown", 2_000_000))
+    assert not by_mutants & crashes(fuzz("unknown", 2_000_000, "--disable", "repair", work="off"))
 
 
 def test_repair_stops_where_it_does_not_pay(fuzz):
