@@ -22,6 +22,7 @@ _SKIM_ABOVE_BACKLOG = 64
 _REPAIR_SHARE, _REPAIR_COST = 0.5, 4
 # A mutant that needed its repair would have been wasted without it, so it is charged less.
 _NEEDED_CHARGE = 0.1
+_GROWN_MAX = 1024  # A few traces of huge mutants would use up the allowance.
 
 
 class FieldRunner:
@@ -82,7 +83,7 @@ class Redqueen(Stage):
         checksums = self._checksums[entry.id] = self._solver.checksums(fields, earlier)
         if not checksums or context.random.random() >= _REPAIR_SHARE:
             return count
-        context.mutants.run_traced = partial(self._run_repaired, checksums)
+        context.mutants.run_traced = partial(self._run_repaired, checksums, len(payload))
         return count // _REPAIR_COST
 
     def _show(self, payload: bytes) -> bytes:
@@ -92,8 +93,10 @@ class Redqueen(Stage):
         is_enabled = Repair.name not in self.context.options.disabled
         return is_enabled and not self._runner.repairs(data, offset)
 
-    def _run_repaired(self, checksums: Checksums, mutant: bytes, method: str) -> int:
+    def _run_repaired(self, checksums: Checksums, size: int, mutant: bytes, method: str) -> int:
         executor, fields = self.context.executor, self._show(mutant)
+        if len(mutant) > size + _GROWN_MAX or not self._allowance.covers():
+            return self._runner.run_batch([fields], method)[0]
         cost, finds = executor.cost, executor.finds
         repaired, trace = RepairingRunner(self._runner, checksums).repair(fields, method)
         was_needed = repaired != fields
