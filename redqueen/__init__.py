@@ -8,6 +8,7 @@ from redqueen.analysis import (
     Field,
     Rank,
     Sample,
+    Sightings,
     analyse,
 )
 from redqueen.checksums import REPAIR_ROUNDS, Checksum, Checksums, checksum_suspects
@@ -30,6 +31,7 @@ __all__ = [
     "Paint",
     "Rank",
     "Sample",
+    "Sightings",
     "analyse",
     "checksum_suspects",
     "paint",

@@ -16,6 +16,9 @@ enum {
 enum {
 	CONSTANT_TEXT_MIN = 3
 };
+enum {
+	SIGHTINGS_ANALYSED = 2
+};
 
 bool reference_had(const struct analysis *analysis, const struct operand *operand, uint64_t value)
 {
@@ -211,6 +214,26 @@ static void analyse_comparison(struct analysis *analysis, uint32_t index)
 		result->unexplained[result->unexplained_count++] = index;
 }
 
+/*
+ * Most of a kernel's comparisons are the same whatever the input, and only look like some of its
+ * bytes. Once their edits have had a few turns, they get ever rarer ones.
+ */
+static bool is_familiar(const struct rq_request *request, const struct rq_comparison *comparison)
+{
+	struct rq_sightings *sightings = request->sightings;
+	uint8_t *count;
+
+	if (!sightings || !log_contains(request->reference_log, comparison))
+		return false;
+	/* In a crowded table, a new comparison would often seem familiar. */
+	if (sightings->used == sizeof(sightings->counts) / 16)
+		memset(sightings, 0, sizeof(*sightings));
+	count = &sightings->counts[whole_key(comparison) % sizeof(sightings->counts)];
+	sightings->used += !*count;
+	++*count;
+	return *count > SIGHTINGS_ANALYSED && *count & (*count - 1);
+}
+
 struct rq_result *rq_analyse(const struct rq_request *request)
 {
 	const struct rq_log *log = request->log, *earlier = request->earlier_log;
@@ -227,7 +250,8 @@ struct rq_result *rq_analyse(const struct rq_request *request)
 
 	/* Backwards: the comparison that stopped the input is near the end. */
 	for (uint32_t i = log->count; i--;)
-		if (!earlier || !log_contains(earlier, &log->comparisons[i]))
+		if (!(earlier && log_contains(earlier, &log->comparisons[i])) &&
+		    !is_familiar(request, &log->comparisons[i]))
 			analyse_comparison(&analysis, i);
 
 	candidates_finish(&analysis.candidates, result);

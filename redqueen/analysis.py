@@ -107,6 +107,13 @@ class Analysis:
         return Field(found.offset, found.size, _ENCODINGS[found.encoding], found.follows)
 
 
+class Sightings:
+    """Lets `analyse` pass over the comparisons that keep coming up with the same operands."""
+
+    def __init__(self) -> None:
+        self.native = ffi.new("struct rq_sightings *")
+
+
 def analyse(
     sample: Sample,
     reference: Sample,
@@ -114,6 +121,7 @@ def analyse(
     max_size: int,
     max_candidates: int = 1024,
     earlier: Log | None = None,
+    sightings: Sightings | None = None,
 ) -> Analysis:
     """Find edits of `sample` that may flip its comparisons, passing over those in `earlier`.
 
@@ -130,6 +138,7 @@ def analyse(
         "log": sample.log.native,
         "reference_log": reference.log.native,
         "earlier_log": ffi.NULL if earlier is None else earlier.native,
+        "sightings": sightings.native if sightings else ffi.NULL,
         "max_size": max_size,
         "max_candidates": max_candidates,
     }

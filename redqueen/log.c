@@ -100,7 +100,7 @@ static uint64_t key(enum key_space space, uint64_t site, uint64_t value)
 	return mix(mix(space + 1, site), value);
 }
 
-static uint64_t whole_key(const struct rq_comparison *comparison)
+uint64_t whole_key(const struct rq_comparison *comparison)
 {
 	uint64_t hash = key(KEY_WHOLE, comparison->site, comparison->kind);
 

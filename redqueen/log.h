@@ -27,6 +27,8 @@ uint64_t memory_prefix(const uint8_t *bytes, size_t size);
 /* The last comparison at `site` with `value`, or that memory_prefix(), on `side`; or NULL. */
 const struct rq_comparison *log_with_operand(const struct rq_log *log, uint64_t site, int side,
 					     uint64_t value);
+/* A hash of its site and its operands. */
+uint64_t whole_key(const struct rq_comparison *comparison);
 bool log_contains(const struct rq_log *log, const struct rq_comparison *comparison);
 
 #endif

@@ -89,6 +89,12 @@ struct rq_constant {
 	uint8_t bytes[63];
 };
 
+/* Zero at first. It counts how often each comparison has come up in both logs of a request. */
+struct rq_sightings {
+	uint32_t used;
+	uint8_t counts[1 << 20];
+};
+
 struct rq_request {
 	/* Two inputs of one size that take the same path, and their logs. */
 	const uint8_t *input;
@@ -97,6 +103,7 @@ struct rq_request {
 	const struct rq_log *log;
 	const struct rq_log *reference_log;
 	const struct rq_log *earlier_log; /* optional: its comparisons are passed over */
+	struct rq_sightings *sightings; /* optional: familiar comparisons are mostly passed over */
 	uint32_t max_size; /* of an edited input */
 	uint32_t max_candidates;
 };

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "fields.h"
 
+#include "random.h"
+
 /* Each width also takes the values of the narrower ones. */
 #define ONE_BYTE 0, 1, -1, 16, 32, 64, 100, 127, -128
 #define TWO_BYTES ONE_BYTE, 128, -129, 255, 256, 512, 1000, 1024, 4096, INT16_MAX, INT16_MIN
@@ -20,4 +22,14 @@ uint64_t horus_boundary(uint32_t number)
 	static const int64_t values[] = {EIGHT_BYTES};
 
 	return values[number];
+}
+
+uint64_t horus_likely_number(uint64_t *random, uint32_t width)
+{
+	uint32_t choice = random_below(random, 4);
+	uint64_t power = 1ull << random_below(random, 8 * width);
+
+	if (choice < 2)
+		return horus_boundary(random_below(random, horus_boundary_count(width)));
+	return choice == 2 ? power + random_below(random, 3) - 1 : random_below(random, 64);
 }

@@ -10,4 +10,7 @@
 uint32_t horus_boundary_count(uint32_t width);
 uint64_t horus_boundary(uint32_t number);
 
+/* A small number, a boundary, or one beside a power of two. */
+uint64_t horus_likely_number(uint64_t *random, uint32_t width);
+
 #endif

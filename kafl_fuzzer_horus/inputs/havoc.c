@@ -95,11 +95,11 @@ static void add_to_field(struct mutant *m)
 	store(field, below(m, 2) ? value + step : value - step, width, big_endian);
 }
 
-static void set_boundary(struct mutant *m)
+static void set_number(struct mutant *m)
 {
 	uint32_t width = field_width(m);
 	uint8_t *field = somewhere(m, width);
-	uint64_t value = horus_boundary(below(m, horus_boundary_count(width)));
+	uint64_t value = horus_likely_number(&m->havoc->random, width);
 
 	store(field, value, width, below(m, 2));
 }
@@ -181,9 +181,9 @@ static void cross_over(struct mutant *m)
 
 /* A mutation's weight is how often it is listed. */
 static void (*const mutations[])(struct mutant *m) = {
-	flip_bit,     flip_bit,	    change_byte,  change_byte,	change_byte,	 change_byte,
-	add_to_field, add_to_field, add_to_field, set_boundary, set_boundary,	 set_boundary,
-	delete_block, delete_block, insert_block, copy_block,	overwrite_block, copy_block,
+	flip_bit,     flip_bit,	    change_byte,  change_byte, change_byte,	change_byte,
+	add_to_field, add_to_field, add_to_field, set_number,  set_number,	set_number,
+	delete_block, delete_block, insert_block, copy_block,  overwrite_block, copy_block,
 	place_token,  place_token,  grow,	  cut_tail,
 };
 

@@ -93,14 +93,17 @@ static void check_format(struct format format, HorusBatch *batch)
 		}
 	}
 	/* Chance may doubt a record, and the outermost may itself be dropped or doubled. */
-	CHECK(complete > 200 && whole > total * 0.9 && resized > total * 0.8);
+	CHECK(complete > 200 && whole > total * 0.9);
+	/* One mutation in seven only changes a number. */
+	CHECK(resized > total * 0.8 * 6 / 7);
 }
 
 static void check_bounds(void)
 {
 	uint32_t size = below(1 << below(11)), max_size = larger(size + below(1 << below(9)), 1);
 	uint8_t *data = malloc(larger(size, 1));
-	struct horus_havoc havoc = {any_word(), max_size, max_size + below(5000), NULL, 0};
+	struct horus_bytes token = {(const uint8_t *)"a name", 6};
+	struct horus_havoc havoc = {any_word(), max_size, max_size + below(5000), &token, below(2)};
 	HorusBatch *batch = malloc(sizeof(*batch) + havoc.batch_bytes);
 
 	for (uint32_t i = 0, most = 1 << below(8); i < size; i++)

@@ -137,6 +137,7 @@ static unsigned check_analysis(const struct rq_request *request)
 
 static unsigned fuzz_once(uint64_t state)
 {
+	static struct rq_sightings sightings;
 	static const char text[] = "0123456789-aAfFzZ ";
 	uint32_t size = draw(&state) % INPUT_MAX;
 	uint64_t target = draw(&state), style = draw(&state);
@@ -165,6 +166,7 @@ static unsigned fuzz_once(uint64_t state)
 		.log = logs[0],
 		.reference_log = logs[1],
 		.earlier_log = rq_log_has_news(logs[0], logs[1]) && style % 5 == 0 ? logs[1] : NULL,
+		.sightings = style % 3 ? NULL : &sightings,
 		.max_size = size + draw(&state) % 200,
 		.max_candidates = draw(&state) % 128,
 	});

@@ -3,7 +3,7 @@
 import pytest
 from logs import SITE, analysed, compared_with, pair, put
 
-from redqueen import Checksum, Checksums, Encoding, Field, Log, Paint, Rank, paint
+from redqueen import Checksum, Checksums, Encoding, Field, Log, Paint, Rank, Sightings, paint
 from redqueen.records import integer_record, memory_record
 
 
@@ -24,6 +24,16 @@ def test_a_lookalike_that_the_operand_does_not_follow_gets_no_candidate():
     analysis = analysed([ours, theirs], compared_with(7, 4, lambda data: word(data, 100)))
     assert {each.offset for each in analysis.candidates} == {100}
     assert analysis.field(0) == Field(100, 4, Encoding.LITTLE_ENDIAN, True)
+
+
+def test_only_a_comparison_that_never_changes_gets_ever_rarer_turns():
+    def turns(inputs):
+        target, sightings = compared_with(7, 4, lambda data: word(data, 100)), Sightings()
+        return [n for n in range(1, 20) if analysed(inputs, target, sightings=sightings).candidates]
+
+    ours, theirs = pair()
+    assert turns([ours, put(theirs, 100, ours[100:104])]) == [1, 2, 4, 8, 16]
+    assert turns([ours, theirs]) == list(range(1, 20))
 
 
 def test_candidates_are_ordered_distinct_and_bounded():

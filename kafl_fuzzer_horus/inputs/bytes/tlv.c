@@ -12,7 +12,7 @@ enum {
 	HEADERS_READ_MAX = 1 << 16,
 	/* How many other bytes may come before a chain: in the input, and in a record. */
 	PREAMBLE_MAX = 1024,
-	INNER_PREAMBLE_MAX = 32,
+	INNER_PREAMBLE_MAX = 80,
 };
 
 /* clang-format off */

@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 #include "tlv_havoc.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "bits.h"
+#include "fields.h"
 #include "filling.h"
 #include "random.h"
 
 #define DONORS_LOOKED_AT 8
+#define TEXTS_LOOKED_AT 16
 
 typedef const struct horus_tlv_record Record;
 
@@ -129,16 +132,87 @@ static void nest(struct mutant *m, Record *record)
 }
 
 /* Types are mostly small numbers, in the header's bytes that are not the length. */
+static void change_type(struct mutant *m, const struct horus_tlv_style *style, uint32_t start)
+{
+	uint32_t at = start + (style->length_at ? (style->length_at - 1) * style->big_endian
+						: style->width);
+
+	if (at < m->size)
+		m->data[at] = below(m, 16 << below(m, 5));
+}
+
 static void add_other_type(struct mutant *m, Record *record)
 {
-	const struct horus_tlv_style *style = record->style;
-	uint32_t type_at =
-		style->length_at ? (style->length_at - 1) * style->big_endian : style->width;
 	struct horus_bytes copy = {m->input->data + record->start, record->next - record->start};
 
-	if (type_at < copy.size)
-		m->data[record->start + type_at] = below(m, 16 << below(m, 5));
+	change_type(m, record->style, record->start);
 	splice(m, parent_of(m, record), record->start, record->start, copy);
+}
+
+static void set_number(struct mutant *m, uint32_t at, uint32_t size)
+{
+	uint32_t width = size <= 8 && below(m, 4) ? size : smaller(1 << below(m, 4), size);
+
+	if (width)
+		store(m->data + at + width * below(m, size / width),
+		      horus_likely_number(&m->havoc->random, width), width, below(m, 2));
+}
+
+static void change_number(struct mutant *m, Record *record)
+{
+	set_number(m, record->value, record->end - record->value);
+}
+
+/* One of a type that the corpus may not have yet, at the end of `owner`. */
+static void add_new(struct mutant *m, Record *owner)
+{
+	static const uint8_t sizes[] = {0, 1, 2, 4, 4, 4, 4, 8, 8, 12, 16, 24, 32, 48, 64, 120};
+	const struct horus_tlv *from = m->partner->count && below(m, 2) ? m->partner : m->input;
+	Record *model = any_record(m, from);
+	const struct horus_tlv_style *style = model->style;
+	uint32_t size = sizes[below(m, sizeof(sizes))], start = owner->end;
+	Record added = {style, .start = start, .value = start + style->header};
+
+	if (!resize(m, start, 0, (style->header + size + style->align - 1) & -style->align))
+		return;
+	memcpy(m->data + start, from->data + model->start, style->header);
+	change_type(m, style, start);
+	set_length(m, &added, size);
+	if (below(m, 2))
+		set_number(m, added.value, size);
+	correct_lengths(m, owner);
+}
+
+/* What a parser reads without looking at the length then lies outside. */
+static void cut_value(struct mutant *m, Record *record)
+{
+	uint32_t size = record->end - record->value,
+		 part = below(m, smaller(size, 1 << below(m, 9)));
+
+	splice(m, record, record->value + (below(m, 2) || !size ? part : size - 1 - part),
+	       record->end, (struct horus_bytes){m->input->data, 0});
+}
+
+static bool is_text(const uint8_t *data, uint32_t size)
+{
+	return size > 1 && isprint(data[0]) && isprint(data[1]);
+}
+
+/* A name gets another from the dictionary, and keeps its terminator. */
+static void set_token(struct mutant *m, Record *record)
+{
+	struct horus_bytes token = {m->input->data, 0};
+	uint32_t end = record->end;
+
+	for (int i = 0;
+	     i < TEXTS_LOOKED_AT && !is_text(m->data + record->value, end - record->value); i++) {
+		record = any_record(m, m->input);
+		end = record->end;
+	}
+	for (int i = 0;
+	     i < TEXTS_LOOKED_AT && m->havoc->token_count && !is_text(token.data, token.size); i++)
+		token = m->havoc->tokens[below(m, m->havoc->token_count)];
+	splice(m, record, record->value, end - (end > record->value && !m->data[end - 1]), token);
 }
 
 static void change_value(struct mutant *m, Record *record)
@@ -155,7 +229,9 @@ static void change_value(struct mutant *m, Record *record)
 }
 
 static void (*const mutations[])(struct mutant *m, Record *record) = {
-	drop, replace, replace, add_beside, nest, add_other_type, change_value, change_value,
+	drop,		replace,       replace,	  add_beside,	nest,
+	add_other_type, add_new,       add_new,	  change_value, change_value,
+	change_number,	change_number, cut_value, set_token,
 };
 
 void horus_tlv_fill(struct horus_havoc *havoc, HorusBatch *batch, const struct horus_tlv *input,

@@ -154,9 +154,8 @@ static uint64_t pick_number(struct mutant *m, const struct horus_field_type *typ
 	case 1:
 		return old + below(m, 17) - 8;
 	case 2:
-		return below(m, 64);
 	case 3:
-		return horus_boundary(below(m, horus_boundary_count(width)));
+		return horus_likely_number(&m->havoc->random, width);
 	default:
 		return random_word(&m->havoc->random) >> below(m, 64);
 	}

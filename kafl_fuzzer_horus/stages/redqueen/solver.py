@@ -12,7 +12,7 @@ from kafl_fuzzer_horus.stages.redqueen.follow_up import FollowUp, joint_edits, p
 from kafl_fuzzer_horus.stages.redqueen.repairing import RepairingRunner, TracedRun
 from kafl_fuzzer_horus.stages.redqueen.wrapping import is_number_field, wrapping_edits
 from kafl_fuzzer_horus.vm.runner import Runner
-from redqueen import NUMBERS_AS_TEXT, Analysis, Checksums, Kind, Log, Sample, analyse
+from redqueen import NUMBERS_AS_TEXT, Analysis, Checksums, Kind, Log, Sample, Sightings, analyse
 
 _CANDIDATES_ANALYSED = 2048
 _CANDIDATES_RUN_MIN = 256
@@ -41,6 +41,7 @@ class Solver:
         self._random = Random(seed)
         self._checksum_finder = ChecksumFinder(runner, self._random, repairs)
         self._history = History()
+        self._visited, self._skimmed = Sightings(), Sightings()
 
     def run(self, data: bytes) -> Sequence[bytes]:
         """Put `data` through the whole stage. Returns constants for the havoc dictionary."""
@@ -72,7 +73,9 @@ class Solver:
         """For one traced run and no colouring, try the constants that are plain to see."""
         log = Log(self._runner.trace(data, "redq_trace").records)
         sample = Sample(data, log)
-        found = analyse(sample, sample, max_size=self._runner.max_input).candidates
+        found = analyse(
+            sample, sample, max_size=self._runner.max_input, sightings=self._skimmed
+        ).candidates
         edits = self._history.untried_constants(log, found)
         self._runner.run_batch((each.apply(data) for each in edits), "redq_skim")
 
@@ -95,6 +98,7 @@ class Solver:
             reference.sample,
             max_size=runner.max_input,
             max_candidates=_CANDIDATES_ANALYSED,
+            sightings=self._visited,
         )
         return Inspection(runner, checksums, original, sample, reference, analysis)
 
