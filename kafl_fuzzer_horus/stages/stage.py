@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from random import Random
-from typing import ClassVar, NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 from kafl_fuzzer_horus.inputs.format import Format
 from kafl_fuzzer_horus.stages.entry import CorpusEntry
@@ -52,14 +52,13 @@ class Stage:
     name: str  # for --disable
     # Its share of the rounds until its finds say otherwise. Havoc has 3, and 0 is none.
     weight: float = 0
-    switches: ClassVar[Collection[str]] = ()  # further names that it looks for in `disabled`
 
     def __init__(self, context: Context) -> None:
         self.context = context
 
     @classmethod
     def names(cls) -> Iterable[str]:
-        return cls.name, *cls.switches
+        return [cls.name]
 
     @classmethod
     def instances(cls, context: Context) -> Iterable[Self]:

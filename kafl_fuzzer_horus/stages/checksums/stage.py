@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from kafl_fuzzer_horus.stages.allowance import Allowance
+from kafl_fuzzer_horus.stages.budget import Budget
 from kafl_fuzzer_horus.stages.checksums.examination import HEAD, TAIL, Examination
 from kafl_fuzzer_horus.stages.checksums.sums import KnownSums, Repairer, Sum
 from kafl_fuzzer_horus.stages.entry import CorpusEntry
@@ -22,7 +22,7 @@ class Repair(Stage):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._allowance = Allowance(context.executor)
+        self._budget = Budget(context.executor)
         self._known = KnownSums()
         self._results: dict[int, _Result] = {}  # by entry
 
@@ -48,12 +48,12 @@ class Repair(Stage):
             result = self._keep(entry, _Result(payload, examination.sums, is_searched=False))
         # Seeds are the likeliest to have checksums, so one of them may overdraw.
         expected = entry.cost * min(len(payload), HEAD + TAIL) if entry.level else 0
-        if may_search and not result.is_searched and self._allowance.covers(expected):
+        if may_search and not result.is_searched and self._budget.covers(expected):
             before = context.executor.cost
             examination.sums = list(result.sums)
             examination.search()
             cost = context.executor.cost - before + examination.own_cost
-            self._allowance.spend(cost, has_paid=len(examination.sums) > len(result.sums))
+            self._budget.spend(cost, has_paid=len(examination.sums) > len(result.sums))
             result = self._keep(entry, _Result(payload, examination.sums, is_searched=True))
         return result.sums
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from kafl_fuzzer_horus.inputs.format import Format
-from kafl_fuzzer_horus.stages.allowance import Allowance
+from kafl_fuzzer_horus.stages.budget import Budget
 from kafl_fuzzer_horus.stages.checksums.stage import Repair
 from kafl_fuzzer_horus.stages.checksums.sums import Repairer
 from kafl_fuzzer_horus.stages.entry import CorpusEntry
@@ -22,7 +22,7 @@ _SKIM_ABOVE_BACKLOG = 64
 _REPAIR_SHARE, _REPAIR_COST = 0.5, 4
 # A mutant that needed its repair would have been wasted without it, so it is charged less.
 _NEEDED_CHARGE = 0.1
-_GROWN_MAX = 1024  # A few traces of huge mutants would use up the allowance.
+_GROWN_MAX = 1024  # A few traces of huge mutants would use up the budget.
 
 
 class FieldRunner:
@@ -62,7 +62,7 @@ class Redqueen(Stage):
         super().__init__(context)
         self._runner = FieldRunner(context.format, context.executor)
         self._solver = Solver(self._runner, context.random.getrandbits(64), self._needs_traces)
-        self._allowance = Allowance(context.executor)
+        self._budget = Budget(context.executor)
         self._checksums: dict[int, Checksums] = {}  # by entry
 
     def on_new(self, entry: CorpusEntry, payload: bytes) -> None:
@@ -77,7 +77,7 @@ class Redqueen(Stage):
         if entry.rounds in _AGAIN_AT:
             self.on_first_visit(entry, payload)
         context.mutants.run_traced = None
-        if Repair.name in context.options.disabled or not self._allowance.covers():
+        if Repair.name in context.options.disabled or not self._budget.covers():
             return count
         fields, earlier = self._show(payload), self._checksums.get(entry.id)
         checksums = self._checksums[entry.id] = self._solver.checksums(fields, earlier)
@@ -95,11 +95,11 @@ class Redqueen(Stage):
 
     def _run_repaired(self, checksums: Checksums, size: int, mutant: bytes, method: str) -> int:
         executor, fields = self.context.executor, self._show(mutant)
-        if len(mutant) > size + _GROWN_MAX or not self._allowance.covers():
+        if len(mutant) > size + _GROWN_MAX or not self._budget.covers():
             return self._runner.run_batch([fields], method)[0]
         cost, finds = executor.cost, executor.finds
         repaired, trace = RepairingRunner(self._runner, checksums).repair(fields, method)
         was_needed = repaired != fields
         cost = (executor.cost - cost) * (_NEEDED_CHARGE if was_needed else 1)
-        self._allowance.spend(cost, has_paid=was_needed and executor.finds > finds)
+        self._budget.spend(cost, has_paid=was_needed and executor.finds > finds)
         return trace.path

@@ -6,7 +6,7 @@ _SHARE = 0.015
 _GRANT = 0.05  # a cost
 
 
-class Allowance:
+class Budget:
     """A small share of the campaign's cost, plus a grant at the start and for each success.
 
     Only work that does not pay is charged.
