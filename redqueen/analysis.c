@@ -204,6 +204,9 @@ static void analyse_comparison(struct analysis *analysis, uint32_t index)
 		varies |= operand.varies;
 		if (match_plainly(analysis, &operand)) {
 			explained = true;
+			/* A name of another length may need more than this edit to fit in. */
+			if (is_memory(comparison))
+				keep_constant(result, &operand);
 			continue;
 		}
 		match_loosely(analysis, &operand);

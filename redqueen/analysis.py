@@ -91,7 +91,7 @@ class Analysis:
 
     @property
     def constants(self) -> list[bytes]:
-        """What the target compared with operands that follow no field."""
+        """The target's strings, and numbers that it compared with operands that follow no field."""
         found = self._native.constants[0 : self._native.constant_count]
         return [ffi.buffer(constant.bytes, constant.size)[:] for constant in found]
 

@@ -99,6 +99,8 @@ class Corpus:
     def _add_entry(self, number: int, found: Discovery, state: str) -> None:
         seen = self.seen["regular"]
         own_edges = edge_ids(Edges(seen.fresh(found.edges)[: EDGE_BYTES * _OWN_EDGES_KEPT]))
+        known = seen.edge_count
+        seen.merge(found.edges)
         entry = CorpusEntry(
             id=number,
             position=len(self.entries),
@@ -108,7 +110,7 @@ class Corpus:
             level=self.level_below(found.parent),
             starved=found.starved,
             meets_bug=found.survived,
-            has_new_edge=seen.merge(found.edges) == Novelty.EDGE,
+            new_edges=seen.edge_count - known,
             own_edges=own_edges,
             state=state,
         )

@@ -1,8 +1,9 @@
-"""Which entry a worker takes next. Small, fast and rare inputs come first."""
+"""Which entry a worker takes next: one that is small, fast or rare, or that opened much code."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
+from math import sqrt
 from random import Random
 from statistics import median_low
 
@@ -78,16 +79,18 @@ class Selection:
         if entry.cost <= _SLOW_FACTOR * median_low(each.cost for each in sample):
             return None
         # Most of the time of an entry with a bug goes into printing a known report.
-        is_promising = entry.has_new_edge and entry.id in self._corpus.pending
+        is_promising = entry.new_edges and entry.id in self._corpus.pending
         return self._for_new_edges if is_promising and not entry.meets_bug else self._for_others
 
     def _some_of_mine(self, numbers: Iterable[int]) -> Iterable[int]:
         return islice(filter(self.is_mine, numbers), _PENDING_LOOKED_AT)
 
     def _urgency(self, entry: CorpusEntry) -> tuple[bool, float]:
-        return entry.has_new_edge, self._weight(entry)
+        return bool(entry.new_edges), self._weight(entry)
 
     def _weight(self, entry: CorpusEntry) -> float:
-        favour = _FAVOUR if self._corpus.is_favoured(entry) else 1
+        favour: float = _FAVOUR if self._corpus.is_favoured(entry) else 1
+        # Or inputs that fail early, being small and fast, would come before the seeds.
+        favour *= sqrt(1 + entry.new_edges)
         burden = self._corpus.commonness(entry) * entry.cost * (len(entry.input.payload) + 64)
         return float(favour / max(burden, 1e-9) ** 0.25 / (1 + entry.effort))

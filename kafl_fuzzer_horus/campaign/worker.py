@@ -109,7 +109,7 @@ class Worker:
         while self._visited_new < len(entries):
             entry = entries[self._visited_new]
             self._visited_new += 1
-            if entry.has_new_edge and self.owns(entry) and selection.affords(entry, _MUTANTS_MIN):
+            if entry.new_edges and self.owns(entry) and selection.affords(entry, _MUTANTS_MIN):
                 with selection.charging(entry):
                     for stage in self._stages:
                         stage.on_new(entry, self._begin(stage.name, entry))

@@ -21,7 +21,7 @@ class CorpusEntry:
     level: int
     starved: bool
     meets_bug: bool
-    has_new_edge: bool
+    new_edges: int  # how many it was the first to reach
     own_edges: list[int]  # some of those that it was the first to reach in this way
     state: str
     rounds: int = 0  # in this process

@@ -79,6 +79,15 @@ def test_an_entry_with_a_rare_edge_is_picked_more():
     assert counts[2] > 1.5 * counts[1]
 
 
+def test_a_large_input_that_opened_much_code_comes_before_small_ones():
+    corpus = Corpus(workers=1)
+    add(corpus, edges(*range(1, 1000)), size=500, cost=1e-4)
+    for number in range(5):
+        add(corpus, edges(1000 + number))
+    assert Selection(corpus, Random(1), 0, lambda: 0).next_pending().id == 1
+    assert picks(corpus).most_common(1)[0][0] == 1
+
+
 def test_first_visits_go_to_new_edges_before_new_counts():
     corpus = Corpus(workers=1)
     add(corpus, edges(1))

@@ -94,7 +94,7 @@ static void check_format(struct format format, HorusBatch *batch)
 	}
 	/* Chance may doubt a record, and the outermost may itself be dropped or doubled. */
 	CHECK(complete > 200 && whole > total * 0.9);
-	/* One mutation in seven only changes a number. */
+	/* About one mutation in seven only changes a number. */
 	CHECK(resized > total * 0.8 * 6 / 7);
 }
 

@@ -11,6 +11,7 @@
 
 #define DONORS_LOOKED_AT 8
 #define TEXTS_LOOKED_AT 16
+#define COPIED_BYTES_MAX 1024
 
 typedef const struct horus_tlv_record Record;
 
@@ -228,10 +229,28 @@ static void change_value(struct mutant *m, Record *record)
 	correct_lengths(m, record);
 }
 
+static void repeat(struct mutant *m, Record *owner, uint32_t at, uint32_t size, uint32_t times)
+{
+	if ((uint64_t)size * times > m->havoc->max_size || !resize(m, at, 0, size * times))
+		return;
+	for (uint32_t i = 0; i < times; i++)
+		memcpy(m->data + at + i * size, m->input->data + at, size);
+	correct_lengths(m, owner);
+}
+
+/* One more than an array of them is likely to hold. */
+static void add_copies(struct mutant *m, Record *record)
+{
+	uint32_t size = record->next - record->start;
+
+	repeat(m, parent_of(m, record), record->start, size,
+	       smaller(2 << below(m, 8), 1 + COPIED_BYTES_MAX / size));
+}
+
 static void (*const mutations[])(struct mutant *m, Record *record) = {
 	drop,		replace,       replace,	  add_beside,	nest,
 	add_other_type, add_new,       add_new,	  change_value, change_value,
-	change_number,	change_number, cut_value, set_token,
+	change_number,	change_number, cut_value, set_token,	add_copies,
 };
 
 void horus_tlv_fill(struct horus_havoc *havoc, HorusBatch *batch, const struct horus_tlv *input,
@@ -248,15 +267,6 @@ void horus_tlv_fill(struct horus_havoc *havoc, HorusBatch *batch, const struct h
 									     any_record(&m, input));
 		used = horus_batch_add(batch, used, m.size);
 	}
-}
-
-static void repeat(struct mutant *m, Record *owner, uint32_t at, uint32_t size, uint32_t times)
-{
-	if ((uint64_t)size * times > m->havoc->max_size || !resize(m, at, 0, size * times))
-		return;
-	for (uint32_t i = 0; i < times; i++)
-		memcpy(m->data + at + i * size, m->input->data + at, size);
-	correct_lengths(m, owner);
 }
 
 static bool has_children(const struct mutant *m, Record *record)

@@ -80,7 +80,10 @@ class Redqueen(Stage):
         if Repair.name in context.options.disabled or not self._budget.covers():
             return count
         fields, earlier = self._show(payload), self._checksums.get(entry.id)
+        before = context.executor.cost
         checksums = self._checksums[entry.id] = self._solver.checksums(fields, earlier)
+        if not checksums:
+            self._budget.spend(context.executor.cost - before, has_paid=False)
         if not checksums or context.random.random() >= _REPAIR_SHARE:
             return count
         context.mutants.run_traced = partial(self._run_repaired, checksums, len(payload))
