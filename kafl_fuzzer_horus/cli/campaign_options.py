@@ -113,8 +113,10 @@ def add_campaign_options(parser: argparse.ArgumentParser) -> None:
 
 
 def stage_options(args: argparse.Namespace, horus: bool) -> StageOptions:
+    logs_comparisons = horus if args.redqueen is None else args.redqueen
     is_off = {
-        "redqueen": not (horus if args.redqueen is None else args.redqueen),
+        "redqueen": not logs_comparisons,
+        "growth": not logs_comparisons,
         "grimoire": not args.grimoire,
         "program": args.flat,
         "deterministic": args.afl_dumb_mode,

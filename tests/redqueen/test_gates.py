@@ -107,9 +107,9 @@ def test_a_skim_tries_each_plain_constant_a_few_times(qemu, guest):
     with Vm(VmConfig(qemu, guest(GUESTS / "two_ways.c"))) as vm:
         executor = Executor(vm, queue)
         stage = Solver(executor, seed=1)
-        for _ in range(3):
+        for _ in range(4):  # The third time, its comparisons are passed over as familiar.
             stage.skim(bytes(range(65, 85)))
-        assert queue.opened == {"planted"} and executor.traced == 3
+        assert queue.opened == {"planted"} and executor.traced == 4
         before = executor.execs
         stage.skim(bytes(range(66, 86)))
         assert executor.execs == before + 1

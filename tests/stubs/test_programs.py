@@ -33,6 +33,7 @@ def test_three_calls_are_found_minimized_and_printed(kafl):
 
 @pytest.mark.parametrize("flat", [False, True])
 def test_flat_turns_the_program_mutator_off(kafl, flat):
-    flags = ["--flat"] * flat + ["--no-redqueen", "--abort-exec", 2000, "--verbose"]
+    flags = ["--flat"] * flat + ["--no-redqueen", "--abort-exec", 8000, "--seed", 1, "--verbose"]
     output = kafl("fuzz", "--horus", "--example", "syscalls", "-w", "work", *flags).stdout
-    assert "Saved 2" in output and ("by program" in output) != flat
+    assert "Saved 2" in output
+    assert ("by program" in output) == ("by extend" in output) != flat
