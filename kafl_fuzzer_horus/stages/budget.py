@@ -1,6 +1,7 @@
 """A limit on work that is of no use on most targets."""
 
 from kafl_fuzzer_horus.vm.executor import Executor
+from kafl_fuzzer_horus.vm.share import Share
 
 _SHARE = 0.015
 _GRANT = 0.05  # a cost
@@ -14,10 +15,10 @@ class Budget:
 
     def __init__(self, executor: Executor) -> None:
         self._executor = executor
-        self._balance = _GRANT
+        self._share = Share(_SHARE, advance=_GRANT)
 
     def covers(self, cost: float = 0) -> bool:
-        return self._balance + _SHARE * self._executor.cost > cost
+        return self._share.allows(self._executor.cost, cost)
 
     def spend(self, cost: float, has_paid: bool) -> None:
-        self._balance += _GRANT if has_paid else -cost
+        self._share.spend(-_GRANT if has_paid else cost)
