@@ -42,24 +42,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             default=seconds,
             help="the length of each campaign (default: %(default)ss)",
         )
-    speed(
-        "--runs",
-        type=integer(0, 1000),
-        default=1,
-        metavar="N",
-        help="campaigns for each rate; 0 times only havoc (default: %(default)s)",
-    )
+    for add, least, default, meaning in (
+        (speed, 0, 1, "campaigns for each rate; 0 times only havoc"),
+        (coverage, 1, 5, "campaigns for each set-up"),
+        (bugs, 1, 3, "of each"),
+    ):
+        add(
+            "--runs",
+            type=integer(least, 1000),
+            default=default,
+            metavar="N",
+            help=f"{meaning} (default: %(default)s)",
+        )
     speed("-m", "--memory", type=size(64, 1 << 19, 1 << 20), metavar="MIB", help="guest RAM")
     speed("--loadvm", action="store_true", help="also time the snapshots of a stock QEMU")
-    coverage(
-        "--runs",
-        type=integer(1, 1000),
-        default=5,
-        metavar="N",
-        help="campaigns for each set-up (default: %(default)s)",
-    )
     bugs("--example", metavar="NAME", help="only this one (default: all with re-opened bugs)")
-    bugs("--runs", type=integer(1, 1000), default=3, metavar="N", help="of each (default: 3)")
     bugs("--time", type=duration("s", low=1), default=300, help="CPU time of one (default: 5m)")
     bugs("--release", type=_command, metavar="COMMAND", help="measure this `kafl` in place of ours")
     add_engine(bugs, "upstream: measure the kAFL fuzzer that you have installed")

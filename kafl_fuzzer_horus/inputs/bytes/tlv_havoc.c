@@ -33,6 +33,11 @@ static Record *any_record(struct mutant *m, const struct horus_tlv *tlv)
 	return &tlv->records[below(m, tlv->count)];
 }
 
+static const struct horus_tlv *input_or_partner(struct mutant *m)
+{
+	return m->partner->count && below(m, 2) ? m->partner : m->input;
+}
+
 static Record *parent_of(const struct mutant *m, Record *record)
 {
 	return record->parent == HORUS_TLV_NO_PARENT ? NULL : &m->input->records[record->parent];
@@ -85,7 +90,7 @@ static void correct_lengths(struct mutant *m, Record *record)
 /* If there is one at hand, a record of the same style that starts like `place`. */
 static struct horus_bytes donor_for(struct mutant *m, Record *place)
 {
-	const struct horus_tlv *from = m->partner->count && below(m, 2) ? m->partner : m->input;
+	const struct horus_tlv *from = input_or_partner(m);
 	bool wants_same_type = place->style->length_at && below(m, 4);
 	Record *donor = NULL;
 
@@ -168,7 +173,7 @@ static void change_number(struct mutant *m, Record *record)
 static void add_new(struct mutant *m, Record *owner)
 {
 	static const uint8_t sizes[] = {0, 1, 2, 4, 4, 4, 4, 8, 8, 12, 16, 24, 32, 48, 64, 120};
-	const struct horus_tlv *from = m->partner->count && below(m, 2) ? m->partner : m->input;
+	const struct horus_tlv *from = input_or_partner(m);
 	Record *model = any_record(m, from);
 	const struct horus_tlv_style *style = model->style;
 	uint32_t size = sizes[below(m, sizeof(sizes))], start = owner->end;
@@ -203,17 +208,17 @@ static bool is_text(const uint8_t *data, uint32_t size)
 static void set_token(struct mutant *m, Record *record)
 {
 	struct horus_bytes token = {m->input->data, 0};
-	uint32_t end = record->end;
+	bool is_terminated;
 
 	for (int i = 0;
-	     i < TEXTS_LOOKED_AT && !is_text(m->data + record->value, end - record->value); i++) {
+	     i < TEXTS_LOOKED_AT && !is_text(m->data + record->value, record->end - record->value);
+	     i++)
 		record = any_record(m, m->input);
-		end = record->end;
-	}
 	for (int i = 0;
 	     i < TEXTS_LOOKED_AT && m->havoc->token_count && !is_text(token.data, token.size); i++)
 		token = m->havoc->tokens[below(m, m->havoc->token_count)];
-	splice(m, record, record->value, end - (end > record->value && !m->data[end - 1]), token);
+	is_terminated = record->end > record->value && !m->data[record->end - 1];
+	splice(m, record, record->value, record->end - is_terminated, token);
 }
 
 static void change_value(struct mutant *m, Record *record)
